@@ -1,0 +1,1 @@
+"""Agreement, annotator trust and vote aggregation."""

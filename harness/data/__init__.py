@@ -1,0 +1,1 @@
+"""Items and votes, task definitions, sources, readers and noise."""

@@ -1,0 +1,9 @@
+"""The errors that users see as a message, without a traceback."""
+
+
+class HarnessError(Exception):
+    """Something the user can put right. The message names the cause and the cure."""
+
+
+class Declined(HarnessError):
+    """A system cannot run on this task, for the reason given."""

@@ -1,0 +1,1 @@
+"""Encoders, batching, the activation cache and the training loop."""

@@ -1,0 +1,1 @@
+"""Rankings and the pages that show them."""

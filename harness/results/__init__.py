@@ -1,0 +1,1 @@
+"""The submission format: write, check, import."""

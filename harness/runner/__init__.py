@@ -1,0 +1,1 @@
+"""Finding systems, the protocol and tuning."""

@@ -1,0 +1,1 @@
+"""The built-in systems: one file, or one folder, each."""
