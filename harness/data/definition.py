@@ -1,0 +1,127 @@
+"""A task's TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from harness.data.catalog import builtin_paths
+from harness.data.reading import Kind, Reading
+from harness.errors import HarnessError
+from harness.names import match
+
+FORMAT = 1
+Name = Annotated[str, Field(pattern=r"^[\w][\w.-]{0,63}$")]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class File(Strict):
+    path: str = Field(description="Relative to the definition; with a `url`, to HARNESS_DATA and the cache.")
+    url: str | None = Field(None, pattern=r"^https?://")
+    sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")
+    md5: str | None = Field(None, pattern=r"^[0-9a-f]{32}$", description="Only where no SHA-256 is published.")
+
+
+def _as_files(value: Any) -> Any:
+    entries = value if isinstance(value, list) else [value]
+    return [{"path": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
+class SetDefinition(Strict):
+    """One set. In a suite, these keys at the top of the file are defaults for every member."""
+
+    reader: Literal["table", "items", "lewidi", "sst", "goemotions", "reviews", "review-subset"] = "table"
+    files: dict[
+        Literal["all", "train", "dev", "test", "ratings"], Annotated[tuple[File, ...], BeforeValidator(_as_files)]
+    ] = {}
+    hub: str | None = Field(None, description="A Hugging Face data set to read instead of files.")
+    revision: str | None = None
+    subset: str | None = Field(None, description="The Hub data set's configuration.")
+    columns: dict[str, str | tuple[str, ...]] = {}
+    kind: Kind | None = None
+    classes: tuple[str, ...] = ()
+    values: dict[str, str | tuple[str, ...]] = Field({}, description="For each class, how the files spell it.")
+    language: str | None = Field(None, pattern=r"^[a-z]{2,3}$")
+    encoding: str | None = None
+    sheet: str | None = None
+    metric: str | None = None
+    max_tokens: int = Field(128, ge=8, le=8192)
+    clean: bool = Field(False, description="Whether the given labels count as the true ones.")
+    dev_size: int | None = Field(None, ge=1, description="How many items to cut from train where there is no dev.")
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.columns, self.kind, self.classes, self.language, self.encoding, self.sheet)
+
+    @property
+    def all_files(self) -> list[File]:
+        return [file for files in self.files.values() for file in files]
+
+
+class Figures(Strict):
+    system: str
+    source: str
+    metric: str
+    sets: dict[str, float] = Field({}, description="Scores by member.")
+    noise: dict[str, float] = Field({}, description="Scores of a single set by noise setting, or `none`.")
+
+
+class Definition(Strict):
+    format: Literal[1]
+    name: Name
+    version: int = Field(1, ge=1)
+    title: str = ""
+    citation: str = ""
+    licence: str = ""
+    identity: str | None = Field(None, pattern=r"^[0-9a-z]{6,32}$", description="Shared by the parts of a kit.")
+    extra_metrics: tuple[str, ...] = ()
+    max_entries: int | None = Field(None, ge=1)
+    counts: Literal["all", "last", "best"] = "all"
+    published: tuple[Figures, ...] = ()
+    sets: dict[Name, SetDefinition] = Field(min_length=1)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise HarnessError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+    if table.get("format") != FORMAT:
+        raise HarnessError(
+            f"{path} must state `format = {FORMAT}`, the task format that this Harness reads. "
+            "If it states a later one, upgrade Harness."
+        )
+    if "extends" in table:
+        builtin = builtin_paths()
+        base = _read_toml(builtin[match(str(table.pop("extends")), builtin, "task")])
+        base.pop("published", None)  # they were measured on the other task
+        if isinstance(table.get("files"), dict):
+            table["files"] = base.get("files", {}) | table["files"]
+        return base | table
+    return table
+
+
+def define(table: dict[str, Any], where: str) -> Definition:
+    """Check a definition's keys. `where` names it in messages."""
+    shared = {key: value for key, value in table.items() if key in SetDefinition.model_fields}
+    rest = {key: value for key, value in table.items() if key not in shared}
+    sets = rest.get("sets", {str(rest.get("name")): {}})
+    if isinstance(sets, dict):
+        sets = {name: shared | own if isinstance(own, dict) else own for name, own in sets.items()}
+    try:
+        return Definition.model_validate(rest | {"sets": sets})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = fault["loc"][2:] if fault["loc"][0] == "sets" and "sets" not in table else fault["loc"]
+        if fault["type"] == "extra_forbidden":
+            known = [*Definition.model_fields, *SetDefinition.model_fields, *File.model_fields]
+            match(str(place[-1]), known, f"key in {where}:")
+        raise HarnessError(f"{where}: `{'.'.join(map(str, place))}`: {fault['msg']}.") from error
+
+
+def read_definition(path: Path) -> Definition:
+    return define(_read_toml(path), str(path))

@@ -1,0 +1,89 @@
+"""A loaded task and its data sets."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from harness.data.items import Items
+from harness.data.model import SetInfo, Split
+
+
+@dataclass(frozen=True)
+class Published:
+    """A score from a paper. It is shown beside ours and never ranked with them."""
+
+    system: str
+    set: str
+    metric: str
+    value: float
+    source: str
+    noise: str | None = None
+    """The canonical spelling of the injected noise, if any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One set with all its labels. Systems never see this: they get what `prepare` makes of it."""
+
+    info: SetInfo
+    train: Split
+    dev: Split
+    test_items: Items
+    test: Split | None
+    """None where the test labels are private."""
+    train_truth: np.ndarray | None = None
+    """Train items x heads: the true labels, where they are known."""
+    dev_truth: np.ndarray | None = None
+    hashes: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file read."""
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the classes, texts, votes and labels, however their files were saved."""
+        digest = hashlib.sha256(json.dumps([self.info.schema.kind, self.info.schema.classes]).encode())
+        arrays = [self.train_truth, self.dev_truth]
+        for items in (self.train.items, self.dev.items, self.test_items):
+            digest.update(json.dumps([items.digest, items.ids, items.annotators]).encode())
+        for split in filter(None, (self.train, self.dev, self.test)):
+            digest.update(json.dumps(split.votes.names).encode())
+            arrays += [split.votes.item, split.votes.annotator, split.votes.label, split.soft, split.labels]
+        for array in arrays:
+            digest.update(b"-" if array is None else array.astype("<f8").tobytes())
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One set, or a suite of them, with the facts that a board needs."""
+
+    name: str
+    """The suite's name, even when one member was asked for."""
+    version: int
+    title: str
+    sets: tuple[Dataset, ...]
+    """The sets that were asked for."""
+    members: tuple[str, ...]
+    """The names of all the suite's sets."""
+    identity: str
+    """A short hash of the content. It is the same for a suite and its members, and differs with `--limit`."""
+    board_name: str
+    """A safe folder name: a built-in task's own, otherwise the name and the identity."""
+    source: dict[str, Any]
+    """Plain JSON values such that `load_task(**source)` loads this again."""
+    citation: str = ""
+    licence: str = ""
+    published: tuple[Published, ...] = ()
+    extra_metrics: tuple[str, ...] = ()
+    """Metrics of the `evaluate` library to report beside ours."""
+    max_entries: int | None = None
+    """How many entries a team may make."""
+    counts: Literal["all", "last", "best"] = "all"
+    """Which of a team's entries is ranked."""
+    notes: tuple[str, ...] = ()
+    """How the files were read and what was dropped."""
