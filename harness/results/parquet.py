@@ -1,0 +1,155 @@
+"""Predictions and findings as Parquet: one row for each split, seed and item."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from harness.data.model import Prediction
+from harness.errors import HarnessError
+from harness.results.predictions import Predictions
+
+# A probability is stored as its gap: STEPS x ln(the head's highest probability / this one), rounded. That keeps tiny
+# probabilities as precise as large ones (0.025%), down to e^-32, which is below the point where soft_ce clips.
+STEPS = 2048
+ZERO = 2**16 - 1
+FEW_VALUES = 256
+MAX_VALUES = 100_000_000
+MAX_UNPACKED = 2**30
+
+Found = dict[int, dict[str, list[str]]]
+"""For each seed, the ids of the train items that were `flagged`, `relabelled` or `discarded`."""
+
+
+def write_predictions(splits: Mapping[str, Predictions], exact: bool) -> bytes:
+    """With `exact`, or so few distinct values that it costs nothing, probabilities are stored as they are."""
+    runs = [(split, seed, splits[split]) for split in sorted(splits) for seed in sorted(splits[split].seeds)]
+    probabilities = np.concatenate([each.seeds[seed].probabilities for _, seed, each in runs]).astype(np.float64)
+    labels = np.concatenate([each.seeds[seed].hard_labels for _, seed, each in runs]).astype(np.int16)
+    sizes = [len(each.ids) for _, _, each in runs]
+    columns = {
+        "split": pa.array(np.repeat([split for split, _, _ in runs], sizes), pa.string()),
+        "seed": pa.array(np.repeat([seed for _, seed, _ in runs], sizes), pa.int64()),
+        "id": pa.array([name for _, _, each in runs for name in each.ids], pa.string()),
+        "labels": _nested(labels),
+        "annotator_labels": pa.concat_arrays([_annotator_labels(each, seed) for _, seed, each in runs]),
+    }
+    if exact or len(np.unique(probabilities)) <= FEW_VALUES:
+        return _to_bytes(pa.table({**columns, "probabilities": _nested(probabilities)}))
+    with np.errstate(divide="ignore"):
+        gaps = np.rint(STEPS * np.log(probabilities.max(-1, keepdims=True) / probabilities))
+    table = pa.table({**columns, "gaps": _nested(np.minimum(gaps, ZERO).astype(np.uint16))})
+    return _to_bytes(table, {"gaps.list.element.list.element": "BYTE_STREAM_SPLIT"})
+
+
+def read_predictions(content: bytes, where: str) -> dict[str, Predictions]:
+    with _table(content, where) as table:
+        splits = {}
+        for split in pc.unique(table["split"]).to_pylist():
+            if split not in ("dev", "test"):
+                raise ValueError(f"the split {split!r} is neither dev nor test")
+            rows = table.filter(pc.field("split") == split)
+            seeds = sorted(pc.unique(rows["seed"]).to_pylist())
+            runs = {int(seed): rows.filter(pc.field("seed") == seed) for seed in seeds}
+            first = runs[seeds[0]]
+            counts = pc.list_value_length(first["annotator_labels"])
+            for run in runs.values():
+                if not (run["id"].equals(first["id"]) and pc.list_value_length(run["annotator_labels"]).equals(counts)):
+                    raise ValueError(f"the seeds of {split} do not all list the same ids and annotators")
+            ids = first["id"].cast(pa.string()).to_pylist()
+            pairs = None if counts.null_count else counts.to_numpy()
+            splits[split] = Predictions(ids, {seed: _prediction(run) for seed, run in runs.items()}, pairs)
+        return splits
+
+
+def write_findings(found: Found) -> bytes:
+    rows = [(seed, kind, name) for seed in sorted(found) for kind in sorted(found[seed]) for name in found[seed][kind]]
+    return _to_bytes(pa.table(list(zip(*rows, strict=True)), names=["seed", "finding", "id"]))
+
+
+def read_findings(content: bytes, where: str) -> Found:
+    found: Found = {}
+    with _table(content, where) as table:
+        for row in table.group_by(["seed", "finding"], use_threads=False).aggregate([("id", "list")]).to_pylist():
+            found.setdefault(row["seed"], {})[row["finding"]] = row["id_list"]
+    return found
+
+
+def _prediction(run: pa.Table) -> Prediction:
+    if "gaps" in run.column_names:
+        gaps = _dense(run["gaps"], 2)
+        weights = np.where(gaps == ZERO, 0, np.exp(gaps / -STEPS))
+        probabilities = weights / weights.sum(-1, keepdims=True)
+    else:
+        probabilities = _dense(run["probabilities"], 2)
+    theirs = run["annotator_labels"]
+    return Prediction(
+        probabilities, _dense(run["labels"], 1), None if theirs.null_count else _dense(pc.list_flatten(theirs), 1)
+    )
+
+
+def _annotator_labels(predictions: Predictions, seed: int) -> pa.Array:
+    labels = predictions.seeds[seed].annotator_labels
+    if labels is None or predictions.pairs is None:
+        return pa.nulls(len(predictions.ids), pa.list_(pa.list_(pa.int16())))
+    offsets = np.concatenate([[0], np.cumsum(predictions.pairs)]).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, _nested(labels.astype(np.int16)))
+
+
+def _nested(array: np.ndarray) -> pa.Array:
+    """An array as a column of lists, or of lists of lists."""
+    column = pa.array(array.ravel())
+    for size in reversed(array.shape[1:]):
+        column = pa.ListArray.from_arrays(np.arange(0, len(column) + 1, size, dtype=np.int32), column)
+    return column
+
+
+def _dense(column: pa.ChunkedArray, depth: int) -> np.ndarray:
+    shape = [len(column)]
+    for _ in range(depth):
+        sizes = pc.unique(pc.list_value_length(column)).to_pylist()
+        if len(sizes) != 1 or not sizes[0]:
+            raise ValueError("its rows differ in length")
+        shape.append(sizes[0])
+        column = pc.list_flatten(column)
+    return column.to_numpy().reshape(shape)
+
+
+def _to_bytes(table: pa.Table, encodings: dict[str, str] | None = None) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        compression_level=9,
+        use_dictionary=["split", "seed", "finding", "labels.list.element"],
+        column_encoding=encodings,
+        write_statistics=False,
+        store_schema=False,
+        write_page_checksum=True,
+    )
+    return sink.getvalue().to_pybytes()
+
+
+def check_size(file: pq.ParquetFile, where: str) -> None:
+    """Refuse, from its footer, a file that would unpack to more than we are prepared to hold."""
+    groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+    columns = [group.column(column) for group in groups for column in range(group.num_columns)]
+    if (
+        sum(c.num_values for c in columns) > MAX_VALUES
+        or sum(c.total_uncompressed_size for c in columns) > MAX_UNPACKED
+    ):
+        raise HarnessError(f"{where} unpacks to more than {MAX_VALUES:,} values or 1 GiB. Submit fewer seeds.")
+
+
+@contextmanager
+def _table(content: bytes, where: str) -> Iterator[pa.Table]:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        check_size(file, where)
+        yield file.read(use_threads=False)
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        raise HarnessError(f"{where} is damaged: {error}. Restore it, or run or submit the entry again.") from error

@@ -1,0 +1,135 @@
+"""A submission: a folder with `manifest.json` and one Parquet file of predictions for each set."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel, ValidationError
+
+from harness.data.model import Findings, Split
+from harness.errors import HarnessError
+from harness.files import atomic, cache_folder
+from harness.results import parquet
+from harness.results.archive import read_files
+from harness.results.manifest import FORMAT, Manifest, slug
+from harness.results.predictions import Predictions
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    manifest: Manifest
+    predictions: dict[str, dict[str, Predictions]]
+    """By set, then by split: `dev` or `test`."""
+    findings: dict[str, parquet.Found] = field(default_factory=dict)
+    """By set, then by seed, then by `flagged`, `relabelled` or `discarded`: ids of train items."""
+
+
+def found_ids(findings: Findings, train: Split) -> dict[str, list[str]]:
+    """The train items on which a method's findings bear, for `Submission.findings`."""
+    relabelled = None if findings.relabelled is None else findings.relabelled != train.labels
+    masks = {"flagged": findings.flagged, "relabelled": relabelled, "discarded": findings.discarded}
+    return {kind: train.items.take(mask.any(-1)).ids for kind, mask in masks.items() if mask is not None}
+
+
+def lock(out: Path) -> BaseFileLock:
+    """Held by whoever reads or writes the submissions and boards under `out`."""
+    return _lock(cache_folder("locks") / f"{hashlib.sha256(bytes(out.resolve())).hexdigest()[:16]}.lock")
+
+
+@cache
+def _lock(path: Path) -> BaseFileLock:
+    return FileLock(path)  # one object for each path, so that its holder can take it again
+
+
+def folder(manifest: Manifest, out: Path) -> Path:
+    return out / "submissions" / manifest.setting.board / manifest.entry.folder
+
+
+def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
+    """Write the submission under `out`. With `merge`, sets that the entry already has and this one lacks are kept."""
+    manifest, path = submission.manifest, folder(submission.manifest, out)
+    files = {}
+    for name in manifest.sets:
+        predictions, findings = _file_names(name)
+        files[predictions] = parquet.write_predictions(submission.predictions[name], exact=manifest.entry.outside)
+        if any(ids for kinds in submission.findings.get(name, {}).values() for ids in kinds.values()):
+            files[findings] = parquet.write_findings(submission.findings[name])
+    with lock(out):
+        former = read_files(path) if path.is_dir() else {}
+        sets = dict(manifest.sets)
+        if merge and (earlier := _earlier(former, path)) and earlier.setting.identity == manifest.setting.identity:
+            for name in earlier.sets.keys() - sets.keys():
+                sets[name] = earlier.sets[name]
+                files |= {file: former[file] for file in _file_names(name) if file in former}
+        whole = manifest.model_copy(update={"sets": dict(sorted(sets.items()))})
+        files[MANIFEST] = (whole.model_dump_json(indent=1) + "\n").encode()
+        if files != former:
+            with atomic(path) as scratch:
+                scratch.mkdir()
+                for name, content in files.items():
+                    (scratch / name).write_bytes(content)
+    return path
+
+
+def load(path: Path) -> Submission:
+    """Read a submission from its folder, or from a zip of it."""
+    return from_files(read_files(Path(path)), Path(path))
+
+
+def from_files(files: Mapping[str, bytes], path: Path) -> Submission:
+    if MANIFEST not in files:
+        raise HarnessError(f"{path} has no {MANIFEST}. Give the folder that `harness run` or `harness submit` wrote.")
+    manifest = parse_manifest(files[MANIFEST], path)
+    submission = Submission(manifest, {})
+    for name in manifest.sets:
+        predictions, findings = _file_names(name)
+        if predictions not in files:
+            raise HarnessError(f"{path / predictions} is missing. Restore it, or run or submit the entry again.")
+        submission.predictions[name] = parquet.read_predictions(files[predictions], str(path / predictions))
+        if findings in files:
+            submission.findings[name] = parquet.read_findings(files[findings], str(path / findings))
+    return submission
+
+
+def read_manifest(path: Path) -> Manifest:
+    """The manifest alone of the submission in the folder `path`."""
+    if not (path / MANIFEST).is_file():
+        raise HarnessError(f"{path} has no {MANIFEST}. Restore it, or remove the folder.")
+    return parse_manifest((path / MANIFEST).read_bytes(), path)
+
+
+class _Version(BaseModel):
+    format: int
+
+
+class LaterFormat(HarnessError):
+    """The file was written by a later release."""
+
+
+def parse_manifest(content: bytes, path: Path) -> Manifest:
+    try:
+        if (version := _Version.model_validate_json(content).format) > FORMAT:
+            raise LaterFormat(f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade Harness.")
+        return Manifest.model_validate_json(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+        raise HarnessError(f"{path / MANIFEST} is damaged ({problem}). Restore it, or make the entry again.") from error
+
+
+def _earlier(files: Mapping[str, bytes], path: Path) -> Manifest | None:
+    try:
+        return parse_manifest(files.get(MANIFEST, b""), path)
+    except LaterFormat:
+        raise
+    except HarnessError:
+        return None  # running an entry again is the cure for a damaged one
+
+
+def _file_names(name: str) -> tuple[str, str]:
+    return f"{slug(name)}.parquet", f"{slug(name)}_findings.parquet"
