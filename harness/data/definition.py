@@ -1,12 +1,15 @@
 """A task's TOML file."""
 
+import json
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from harness.data.catalog import builtin_paths
+from harness.data.model import Schema
 from harness.data.reading import Kind, Reading
 from harness.errors import HarnessError
 from harness.names import match
@@ -58,6 +61,17 @@ class SetDefinition(Strict):
         return Reading(self.columns, self.kind, self.classes, self.language, self.encoding, self.sheet)
 
     @property
+    def label_schema(self) -> Schema:
+        return Schema(self.kind or "single", self.classes)
+
+    @property
+    def pin(self) -> list[Any] | None:
+        """All that decides the set's content, if its source cannot change."""
+        sums = [self.revision] if self.hub else [file.sha256 or file.md5 for file in self.all_files]
+        rules = self.model_dump(exclude={"files", "language", "metric", "max_tokens"}, exclude_defaults=True)
+        return [sums, list(self.files), rules] if all(sums) else None
+
+    @property
     def all_files(self) -> list[File]:
         return [file for files in self.files.values() for file in files]
 
@@ -95,14 +109,17 @@ def _read_toml(path: Path) -> dict[str, Any]:
             f"{path} must state `format = {FORMAT}`, the task format that this Harness reads. "
             "If it states a later one, upgrade Harness."
         )
-    if "extends" in table:
-        builtin = builtin_paths()
-        base = _read_toml(builtin[match(str(table.pop("extends")), builtin, "task")])
-        base.pop("published", None)  # they were measured on the other task
-        if isinstance(table.get("files"), dict):
-            table["files"] = base.get("files", {}) | table["files"]
-        return base | table
-    return table
+    bases, builtin = table.pop("extends", []), builtin_paths()
+    layers = [
+        _read_toml(builtin[match(str(n), builtin, "task")]) for n in (bases if isinstance(bases, list) else [bases])
+    ]
+    merged: dict[str, Any] = {}
+    for layer in [*layers, table]:
+        merged.pop("published", None)  # those figures were measured on another task
+        if "files" in merged and isinstance(layer.get("files"), dict):
+            layer["files"] = merged["files"] | layer["files"]
+        merged |= layer
+    return merged
 
 
 def define(table: dict[str, Any], where: str) -> Definition:
@@ -123,5 +140,18 @@ def define(table: dict[str, Any], where: str) -> Definition:
         raise HarnessError(f"{where}: `{'.'.join(map(str, place))}`: {fault['msg']}.") from error
 
 
-def read_definition(path: Path) -> Definition:
-    return define(_read_toml(path), str(path))
+def read_definition(path: Path, overrides: Mapping[str, Any] | None = None) -> Definition:
+    """The definition in a file. Columns in `overrides` are added to its own, and other keys replace its own."""
+    table = _read_toml(path)
+    for key, value in (overrides or {}).items():
+        table[key] = table[key] | value if isinstance(table.get(key), dict) else value
+    return define(table, str(path))
+
+
+def reading_keys(reading: Reading | Mapping[str, Any] | None) -> dict[str, Any]:
+    """The reading options that were given, as the keys of a definition with plain JSON values."""
+    options = vars(reading) if isinstance(reading, Reading) else reading or {}
+    known = vars(Reading())
+    return json.loads(
+        json.dumps({match(key, known, "reading option"): value for key, value in options.items() if value})
+    )

@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+
+
+# Arrays are built from buffers because `pa.array` imports pandas, which takes longer than loading most tasks.
+def _integers(values: np.ndarray) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values, np.int64))])
+
+
+def _offsets(parts: Sequence[Sized]) -> pa.Array:
+    return _integers(np.cumsum([0, *map(len, parts)]))
+
+
+def _strings(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    buffers = [None, _offsets(encoded).buffers()[1], pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +50,14 @@ class Items:
     ) -> Items:
         """Items from Python lists. Ids default to positions."""
         columns = {
-            "id": pa.array([str(row) for row in range(len(texts))] if ids is None else ids, pa.string()),
-            "text": pa.array(texts, pa.large_string()),
+            "id": _strings([str(row) for row in range(len(texts))] if ids is None else ids).cast(pa.string()),
+            "text": _strings(texts),
         }
         if second is not None:
-            columns["second"] = pa.array(second, pa.large_string())
+            columns["second"] = _strings(second)
         if annotators is not None:
-            columns["annotators"] = pa.array(annotators, pa.list_(pa.string()))
+            names = _strings([name for own in annotators for name in own]).cast(pa.string())
+            columns["annotators"] = pa.ListArray.from_arrays(_offsets(annotators).cast(pa.int32()), names)
         return cls(pa.table(columns), np.arange(len(texts)))
 
     def __len__(self) -> int:
@@ -57,9 +73,12 @@ class Items:
         order = np.argsort(self.rows, kind="stable")
         rows = self.rows[order]
         cuts = np.searchsorted(rows, starts)
-        parts = [column.chunk(n).take(rows[cuts[n] : cuts[n + 1]] - starts[n]) for n in np.flatnonzero(np.diff(cuts))]
+        parts = [
+            column.chunk(n).take(_integers(rows[cuts[n] : cuts[n + 1]] - starts[n]))
+            for n in np.flatnonzero(np.diff(cuts))
+        ]
         taken = pa.chunked_array(parts, column.type)
-        return taken if np.array_equal(rows, self.rows) else taken.take(np.argsort(order))
+        return taken if np.array_equal(rows, self.rows) else taken.take(_integers(np.argsort(order)))
 
     @cached_property
     def ids(self) -> list[str]:

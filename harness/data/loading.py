@@ -2,31 +2,89 @@
 
 from __future__ import annotations
 
+import csv
 import hashlib
 import json
+import tarfile
+import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.data.catalog import builtin_paths
-from harness.data.definition import Definition, SetDefinition, read_definition
+from harness.data.definition import Definition, SetDefinition, reading_keys
+from harness.data.language import guess_language
+from harness.data.metric_names import check_metric
 from harness.data.model import SetInfo
 from harness.data.noise import parse_noise
-from harness.data.parts import Content, relabelled
+from harness.data.origin import Origin, ad_hoc, resolve
+from harness.data.parts import Content, has_several_votes, relabelled
 from harness.data.reading import Reading
-from harness.data.sources import file_hash, locate
+from harness.data.sources import checksum, locate
 from harness.data.splitting import complete, standalone
 from harness.data.task import Dataset, Published, Task
-from harness.names import match
+from harness.errors import HarnessError
+from harness.files import cache_folder
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def _short_hash(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:10]
+def _read(origin: Origin, spec: SetDefinition) -> tuple[Content, dict[str, str]]:
+    """A set's content, and the checksum of each of its files."""
+    if spec.hub and (origin.home / spec.hub).is_dir():
+        spec = spec.model_copy(update={"hub": str((origin.home / spec.hub).resolve())})
+    paths = {role: [locate(file, origin.home, origin.source) for file in files] for role, files in spec.files.items()}
+    pairs = [pair for role, files in spec.files.items() for pair in zip(files, paths[role], strict=True)]
+    hashes = {file.path if file.url else path.name: checksum(file, path) for file, path in pairs}
+    if spec.hub and spec.revision:
+        hashes[spec.hub] = spec.revision
+    if not (paths or spec.hub):
+        raise HarnessError(f'{origin.source} names no data. Add [files] with all = "my.csv".')
+    reader = import_module(f"harness.data.readers.{spec.reader.replace('-', '_')}")
+    if spec.reader == "table":  # it checks its input cell by cell; the others expect one published layout
+        return reader.read(spec, paths), hashes
+    try:
+        content = reader.read(spec, paths)
+        content.parts["train"]
+    except (LookupError, ValueError, TypeError, csv.Error, zipfile.BadZipFile, tarfile.TarError) as error:
+        raise HarnessError(
+            f"The files of {origin.source} are not in the `{spec.reader}` layout ({error!r}). "
+            "Restore them; for a table of your own, leave `reader` out."
+        ) from error
+    return content, hashes
+
+
+def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | None, hashes: dict[str, str]) -> Dataset:
+    parts, schema = content.parts, content.schema
+    train, dev = standalone(parts["train"].split, parts["dev"].split)
+    test = standalone(parts["test"].split)[0] if "test" in parts else None
+    if test and (truth := parts["test"].truth) is not None:
+        test = relabelled(test, truth, schema)
+    test_items = test.items if test else content.unlabelled
+    assert test_items is not None
+    language = spec.language or guess_language(train.items)
+    if not spec.language:
+        found = "English" if language == "en" else "not plainly English, so they get multilingual encoders"
+        content.notes.append(f"The texts are {found}; --language says otherwise.")
+    metric = metric or spec.metric or ("soft_ce" if has_several_votes(train) else "f1_macro")
+    for scored in filter(None, (dev, test)):
+        metric = check_metric(metric, scored, schema)
+    truths = (train.labels, dev.labels) if spec.clean else (parts["train"].truth, parts["dev"].truth)
+    return Dataset(
+        SetInfo(name, schema, language, metric, spec.max_tokens), train, dev, test_items, test, *truths, hashes
+    )
+
+
+def _identity(origin: Origin, sets: list[Dataset], limit: int | None) -> str:
+    """Pinned files stand for their content, so a suite's identity is known from one member."""
+    definition = origin.definition
+    if definition.identity and limit is None:
+        return definition.identity
+    pins = [spec.pin for spec in definition.sets.values()]
+    content = definition.identity or (pins if all(pins) else [dataset.digest for dataset in sets])
+    return hashlib.sha256(json.dumps([definition.version, content, limit], sort_keys=True).encode()).hexdigest()[:10]
 
 
 def _published(definition: Definition) -> tuple[Published, ...]:
@@ -38,17 +96,47 @@ def _published(definition: Definition) -> tuple[Published, ...]:
     return tuple(found)
 
 
-def _dataset(name: str, spec: SetDefinition, content: Content, hashes: dict[str, str]) -> Dataset:
-    parts = content.parts
-    train, dev = standalone(parts["train"].split, parts["dev"].split)
-    test = standalone(parts["test"].split)[0] if "test" in parts else None
-    if test and (truth := parts["test"].truth) is not None:
-        test = relabelled(test, truth, content.schema)
-    test_items = test.items if test else content.unlabelled
-    assert test_items is not None
-    info = SetInfo(name, content.schema, spec.language or "mul", spec.metric or "soft_ce", spec.max_tokens)
-    truths = (train.labels, dev.labels) if spec.clean else (parts["train"].truth, parts["dev"].truth)
-    return Dataset(info, train, dev, test_items.alone(), test, *truths, hashes)
+def _load(origin: Origin, limit: int | None, metric: str | None, given: Content | None = None) -> Task:
+    definition, sets, notes = origin.definition, [], []
+    for name in origin.asked:
+        spec = definition.sets[name]
+        content, hashes = (given, {}) if given else _read(origin, spec)
+        complete(content, spec.dev_size, limit, origin.source)
+        sets.append(_dataset(name, spec, content, metric, hashes))
+        notes += [f"{name}: {note}" if len(definition.sets) > 1 else note for note in content.notes]
+    identity = _identity(origin, sets, limit)
+    board = definition.name if origin.builtin else f"{definition.name}-{identity}"
+    options = {"limit": limit, "metric": metric and sets[0].info.metric}
+    return Task(
+        name=definition.name,
+        version=definition.version,
+        title=definition.title,
+        sets=tuple(sets),
+        members=tuple(definition.sets),
+        identity=identity,
+        board_name=f"{board}-limit-{limit}" if limit else board,
+        source={"source": origin.source} | {key: value for key, value in options.items() if value},
+        citation=definition.citation,
+        licence=definition.licence,
+        published=_published(definition),
+        extra_metrics=definition.extra_metrics,
+        max_entries=definition.max_entries,
+        counts=definition.counts,
+        notes=tuple(notes),
+    )
+
+
+def _load_frame(frame: DataFrame, limit: int | None, metric: str | None, keys: dict[str, Any]) -> Task:
+    """A frame is also saved in the cache, so that its board can be rebuilt later."""
+    from harness.data.export import export_task
+    from harness.data.readers.table import from_table
+    from harness.data.tables.formats import from_frame
+
+    origin = ad_hoc("frame", "the frame", keys)
+    task = _load(origin, limit, metric, from_table(from_frame(frame), origin.definition.sets["frame"]))
+    info = task.sets[0].info
+    saved = export_task(task, cache_folder("data") / f"frame-{task.identity}-{info.metric}-{info.language}")
+    return replace(task, board_name=f"frame-{task.identity}", source={"source": str(saved)})
 
 
 def load_task(
@@ -58,38 +146,16 @@ def load_task(
     metric: str | None = None,
     reading: Reading | Mapping[str, Any] | None = None,
 ) -> Task:
-    builtin = builtin_paths()
-    is_file = str(source).endswith(".toml")
-    name, _, member = ("", "", "") if is_file else str(source).partition("/")
-    path = Path(source).resolve() if is_file else builtin[match(name, builtin, "task")]
-    definition = read_definition(path)
-    asked = [match(member, definition.sets, "set")] if member else list(definition.sets)
-    sets, notes = [], []
-    for name in asked:
-        spec = definition.sets[name]
-        paths = {role: [locate(f, path.parent, definition.name) for f in files] for role, files in spec.files.items()}
-        content = import_module(f"harness.data.readers.{spec.reader}").read(spec, paths)
-        complete(content, spec.dev_size, limit, name)
-        hashes = {p.name: file_hash(p) for ps in paths.values() for p in ps}
-        dataset = _dataset(name, spec, content, hashes)
-        sets.append(replace(dataset, info=replace(dataset.info, metric=metric or dataset.info.metric)))
-        notes += content.notes
-    pins = [f.sha256 for spec in definition.sets.values() for f in spec.all_files]
-    identity = definition.identity or _short_hash(definition.version, pins if all(pins) else [s.digest for s in sets])
-    return Task(
-        definition.name,
-        definition.version,
-        definition.title,
-        tuple(sets),
-        tuple(definition.sets),
-        identity,
-        f"{definition.name}-{identity}" if is_file else definition.name,
-        {"source": str(path) if is_file else definition.name + (f"/{asked[0]}" if member else "")},
-        definition.citation,
-        definition.licence,
-        _published(definition),
-        definition.extra_metrics,
-        definition.max_entries,
-        definition.counts,
-        tuple(notes),
-    )
+    """Load a built-in task, `suite/member`, a task's TOML, a data file, `hf:owner/name` or a pandas frame.
+
+    `limit` keeps a fixed, stratified part of train, and `metric` replaces the main metric.
+    """
+    if limit is not None and limit < 2:
+        raise HarnessError(f"--limit {limit}: keep at least 2 train items.")
+    keys = reading_keys(reading)
+    if not isinstance(source, str | Path):
+        if not hasattr(source, "itertuples"):
+            raise HarnessError(f"A task is a name, a path or a pandas frame, not a {type(source).__name__}.")
+        return _load_frame(source, limit, metric, keys)
+    task = _load(resolve(source, keys), limit, metric)
+    return replace(task, source=task.source | {"reading": keys}) if keys else task

@@ -13,6 +13,7 @@ from harness.data.model import ANONYMOUS, Schema, Split, Votes
 
 SPLITS = ("train", "dev", "test")
 LABEL = np.int16
+SEVERAL_VOTES = 0.2  # the share of items with more than one vote from which a set counts as crowd-labelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,12 @@ def plainly_labelled(items: Items, labels: np.ndarray, schema: Schema) -> Split:
 def relabelled(split: Split, labels: np.ndarray, schema: Schema) -> Split:
     """The split judged by other labels, such as the true ones. Its votes stay."""
     return replace(split, soft=schema.one_hot(labels), labels=labels)
+
+
+def has_several_votes(split: Split) -> bool:
+    """Whether the labels come from a crowd, as votes or as shares."""
+    several = (np.bincount(split.votes.item) > 1) | (split.soft.max(-1) < 1).any(-1)
+    return bool(several.mean() >= SEVERAL_VOTES)
 
 
 def spellings(classes: Sequence[str], values: dict[str, str | tuple[str, ...]]) -> dict[str, int]:

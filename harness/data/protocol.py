@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.data.model import Schema, Split, TrainingData
 from harness.data.noise import add_noise, check_noise, parse_noise
-from harness.data.parts import plainly_labelled, relabelled
+from harness.data.parts import has_several_votes, plainly_labelled, relabelled
 from harness.data.splitting import strata, stratified
 from harness.data.task import Dataset
 from harness.errors import HarnessError
@@ -39,8 +39,8 @@ def _trusted_positions(labels: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 def _stand_in(train: Split, schema: Schema) -> Split:
     """The most agreed-on train items or, with single votes, those that a weak model is surest of."""
-    votes = np.bincount(train.votes.item, minlength=len(train))
-    if (votes > 1).mean() >= TRUSTED_MOST_SHARE or (train.soft.max(-1) < 1).mean() >= TRUSTED_MOST_SHARE:
+    if has_several_votes(train):
+        votes = np.bincount(train.votes.item)
         # One imaginary vote against, so that five of five counts for more than one of one.
         support = train.soft * (votes / (votes + 1))[:, None, None]
     else:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from harness.data.definition import File
 from harness.errors import HarnessError
 from harness.files import atomic, cache_folder
-from harness.progress import note
+from harness.progress import console, note
 
 TIMEOUT = 8  # seconds of silence from a server
 
@@ -29,43 +29,53 @@ def _cached(file: File) -> Path:
     return cache_folder("data") / (file.sha256 or file.md5 or "")[:16] / PurePosixPath(file.path).name
 
 
-def _download(file: File, task: str) -> None:
+def _download(file: File, task: str) -> Path:
     import pooch
     import requests
 
     note(f"Downloading {file.url}")
     by_hand = f"download {file.url} by hand and run `harness fetch {task} --from PATH`"
+    download = pooch.HTTPDownloader(progressbar=console.is_interactive, chunk_size=1 << 20, timeout=TIMEOUT)
     with atomic(_cached(file)) as scratch:
         try:
-            pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=1 << 20)(file.url, str(scratch), None)
+            download(file.url, str(scratch), None)
         except requests.RequestException as error:
             reason = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
             raise HarnessError(
                 f"Could not download {file.path} ({reason}). Check the network and try again, or {by_hand}."
             ) from error
         if not _is_intact(scratch, file):
-            raise HarnessError(
-                f"The download of {file.path} is damaged: its checksum is wrong. Try again, or {by_hand}."
-            )
+            raise HarnessError(f"The download of {file.path} has a wrong checksum. Try again, or {by_hand}.")
+    return _cached(file)
+
+
+def checksum(file: File, path: Path) -> str:
+    """The SHA-256 of a located file or, if that is all that its source publishes, `md5-` and its MD5."""
+    return file.sha256 or (f"md5-{file.md5}" if file.md5 else file_hash(path))
+
+
+def _checked(path: Path, file: File, task: str) -> Path:
+    if not _is_intact(path, file):
+        raise HarnessError(f"{path} is not the file that {task} expects: its checksum is wrong. Replace or remove it.")
+    return path
+
+
+def find(file: File, task: str) -> Path | None:
+    """An intact copy of a downloadable file, in HARNESS_DATA or else in the cache."""
+    if (folder := os.environ.get("HARNESS_DATA")) and (path := Path(folder).expanduser() / file.path).is_file():
+        return _checked(path, file, task)
+    return _cached(file) if _cached(file).is_file() and _is_intact(_cached(file), file) else None
 
 
 def locate(file: File, home: Path, task: str) -> Path:
     """The file on this machine, checked against its checksum. `home` is the folder of the task's definition."""
     if file.url is None:
-        path = home / file.path
-        if not path.is_file():
-            raise HarnessError(f"{path} is missing. The task {task} names it under [files]: correct the path there.")
-    elif not (file.sha256 or file.md5):
-        raise HarnessError(f"The task {task} gives {file.path} a url but no sha256. Add one.")
-    elif (
-        not (folder := os.environ.get("HARNESS_DATA")) or not (path := Path(folder).expanduser() / file.path).is_file()
-    ):
-        if not (_cached(file).is_file() and _is_intact(_cached(file), file)):
-            _download(file, task)
-        return _cached(file)
-    if not _is_intact(path, file):
-        raise HarnessError(f"{path} is not the file that {task} expects: its checksum is wrong. Replace or remove it.")
-    return path
+        if not (home / file.path).is_file():
+            raise HarnessError(f"{home / file.path} is missing. Correct its path under [files] in {task}.")
+        return _checked(home / file.path, file, task)
+    if not (file.sha256 or file.md5):
+        raise HarnessError(f"{task} gives {file.path} a url but no sha256. Add one.")
+    return find(file, task) or _download(file, task)
 
 
 def adopt(files: list[File], given: Path) -> list[File]:
@@ -74,7 +84,7 @@ def adopt(files: list[File], given: Path) -> list[File]:
         raise HarnessError(f"{given} does not exist. Give --from a downloaded file, or a folder of them.")
     wanted = {file.sha256 or file.md5: file for file in files if file.url}
     algorithms = {"sha256" if file.sha256 else "md5" for file in wanted.values()}
-    suffixes = {PurePosixPath(file.path).suffix for file in wanted.values()}
+    suffixes = {PurePosixPath(file.path).suffix for file in wanted.values()} | {".txt"}  # browsers add it
     candidates = [given] if given.is_file() else [p for p in sorted(given.rglob("*")) if p.suffix in suffixes]
     found = []
     for path in filter(Path.is_file, candidates):

@@ -14,6 +14,7 @@ from harness.errors import HarnessError
 HELD_OUT_SHARE = 0.15
 HELD_OUT_MOST = 10_000
 CHUNK = 20_000
+KEY = "key"  # an optional column that holds `text_keys`, for texts too many to read again
 
 
 def _hashes(items: Items) -> Iterator[bytes]:
@@ -26,6 +27,8 @@ def _hashes(items: Items) -> Iterator[bytes]:
 
 def text_keys(items: Items) -> np.ndarray:
     """A 64-bit hash of each item's text and second text. Sorting by it is a fixed shuffle."""
+    if KEY in items.table.column_names:
+        return items.table[KEY].to_numpy()[items.rows]
     return np.frombuffer(b"".join(_hashes(items)), "<u8")
 
 
@@ -62,8 +65,8 @@ def complete(content: Content, dev_size: int | None, limit: int | None, where: s
         notes.append(f"Dropped {seen.sum():,} train items whose text is also in dev or test.")
         train, keys = train.take(~seen), keys[~seen]
     missing = [name for name in ("test", "dev") if name not in parts and not (name == "test" and content.unlabelled)]
-    if len(np.unique(keys)) < 2 + len(missing):
-        raise HarnessError(f"{where} leaves only {len(np.unique(keys))} different texts to train on. Add more items.")
+    if (distinct := len(np.unique(keys))) < 2 + len(missing):
+        raise HarnessError(f"{where} has too few different texts for train, dev and test: {distinct}. Add more items.")
     usual = min(HELD_OUT_MOST, round(HELD_OUT_SHARE * len(train)))
     for name in missing:
         cut = _cut(train, keys, dev_size if name == "dev" and dev_size and dev_size < len(train) / 2 else usual)

@@ -18,7 +18,7 @@ def out_of_fold(split: Split) -> np.ndarray:
     """Items x heads x classes: naive Bayes probabilities from a model that did not see the item's text."""
     keys = text_keys(split.items)
     folds, fitted = keys % FOLDS, np.sort(np.argsort(keys, kind="stable")[:MOST_FITTED])
-    heads, classes = split.soft.shape[1:]
+    classes = split.soft.shape[-1]
     counts = _words.transform(split.items.take(fitted).texts)
     weights = TfidfTransformer(sublinear_tf=True).fit(counts)
     features = weights.transform(counts)

@@ -5,13 +5,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from harness.data.items import Items
-from harness.data.model import ANONYMOUS, Prediction, Schema, Split
+from harness.data.model import Prediction, Schema, Split
 
 _pairs: WeakKeyDictionary[Split, np.ndarray] = WeakKeyDictionary()
-
-
-def has_annotators(gold: Split) -> bool:
-    return "annotators" in gold.items.table.column_names and ANONYMOUS not in gold.votes.annotator
 
 
 def annotator_labels(prediction: Prediction, items: Items, schema: Schema) -> np.ndarray:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from harness.data.metric_names import applicable
 from harness.data.model import Prediction, Schema, SetInfo, Split
-from harness.errors import HarnessError
-from harness.names import match
-from harness.scoring.annotators import annotator_error, has_annotators
+from harness.scoring.annotators import annotator_error
 from harness.scoring.counts import FROM_COUNTS, item_counts
 
 ECE_BINS = 15
@@ -39,27 +38,10 @@ DISTANCES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "brier": lambda predicted, gold: np.square(predicted - gold).sum(-1),
     "ece": _ece,
 }
-METRICS = ("soft_ce", "accuracy", *FROM_COUNTS, "manhattan", "wasserstein", "annotator_error", "brier", "ece")
-ONLY_FOR = {"wasserstein": "ordinal", "f1_macro_two_class": "multi", "balanced_accuracy": "multi"}
 
 
 def lower_is_better(name: str) -> bool:
     return name in DISTANCES or name == "annotator_error"
-
-
-def applicable(gold: Split, schema: Schema) -> list[str]:
-    """The metrics that have a meaning for these labels."""
-    names = [name for name in METRICS if ONLY_FOR.get(name, schema.kind) == schema.kind]
-    return [name for name in names if name != "annotator_error" or has_annotators(gold)]
-
-
-def check_metric(name: str, gold: Split, schema: Schema) -> str:
-    """The metric that `name` spells, if it has a meaning for these labels."""
-    name, known = match(name, METRICS, "metric"), applicable(gold, schema)
-    if name not in known:
-        needs = f"{ONLY_FOR[name]} labels" if name in ONLY_FOR else "a named annotator for every vote"
-        raise HarnessError(f"The metric {name} needs {needs}. Choose from: {', '.join(known)}.")
-    return name
 
 
 def per_item(name: str, prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:

@@ -61,7 +61,7 @@ def _part(lines: list[Line], items: Items, schema: Schema) -> Part:
 
 
 def read(definition: SetDefinition, paths: dict[str, list[Path]]) -> Content:
-    content = Content(Schema(definition.kind or "single", definition.classes), {})
+    content = Content(definition.label_schema, {})
     for name, (path,) in paths.items():
         lines = _lines(path)
         items = Items.of(

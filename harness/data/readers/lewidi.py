@@ -68,7 +68,7 @@ def _split(records: dict[str, Any], schema: Schema, number: dict[str, int]) -> S
 
 
 def read(definition: SetDefinition, paths: dict[str, list[Path]]) -> Content:
-    schema = Schema(definition.kind or "single", definition.classes)
+    schema = definition.label_schema
     number = spellings(definition.classes, definition.values)
     parts = {name: Part(_split(json.loads(path.read_bytes()), schema, number)) for name, (path,) in paths.items()}
     return Content(schema, parts)

@@ -1,0 +1,85 @@
+"""Zhang et al.'s full review sets, with millions of texts.
+
+They are converted once, in batches, to Arrow files that `datasets` memory-maps. Each text's hash is stored beside it,
+so loading reads no text.
+"""
+
+import re
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from harness.data.definition import SetDefinition
+from harness.data.hub import hub_splits
+from harness.data.items import Items
+from harness.data.parts import Content, Part, plainly_labelled
+from harness.data.sources import checksum
+from harness.data.splitting import CHUNK, KEY, text_keys
+from harness.files import atomic, cache_folder
+
+CONVERSION = 1  # raise it when the stored columns change
+STORED = pa.schema({"id": pa.string(), "text": pa.large_string(), KEY: pa.uint64(), "label": pa.int16()})
+Batches = Iterator[tuple[list[str], list[int]]]
+_ESCAPED_QUOTE = re.compile(r'\\"+')
+
+
+def unescaped(text: str) -> str:
+    """The sets write line breaks and quotes with backslashes."""
+    return (_ESCAPED_QUOTE.sub('"', text).replace("\\n", "\n") if "\\" in text else text).strip()
+
+
+def _from_archive(path: Path) -> Iterator[tuple[str, Batches]]:
+    """Amazon's tar file, read as a stream: stars from 1, title and text, with no header."""
+    columns = {"stars": pa.int16(), "title": pa.string(), "text": pa.string()}
+    with tarfile.open(path, "r|gz") as archive:
+        for member in archive:
+            if (name := PurePosixPath(member.name)).name in ("train.csv", "test.csv"):
+                batches = csv.open_csv(
+                    archive.extractfile(member),
+                    csv.ReadOptions(column_names=list(columns), block_size=1 << 22, use_threads=False),
+                    csv.ParseOptions(newlines_in_values=True),
+                    csv.ConvertOptions(column_types=columns),
+                )
+                yield name.stem, (_titled(**batch.to_pydict()) for batch in batches)
+
+
+def _titled(stars: list[int], title: list[str], text: list[str]) -> tuple[list[str], list[int]]:
+    return [f"{head}\n{body}" for head, body in zip(title, text, strict=True)], [count - 1 for count in stars]
+
+
+def _from_hub(definition: SetDefinition) -> Iterator[tuple[str, Batches]]:
+    """Yelp's Hub data set: `text`, and `label` from 0."""
+    for name, split in hub_splits(definition).items():
+        yield name, ((batch["text"], batch["label"]) for batch in split.iter(CHUNK))
+
+
+def _store(batches: Batches, path: Path) -> None:
+    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_stream(sink, STORED) as writer:
+        done = 0
+        for texts, labels in batches:
+            ids = [str(done + row + 1) for row in range(len(texts))]
+            items = Items.of([unescaped(text) for text in texts], ids=ids)
+            writer.write(pa.table([*items.table.columns, text_keys(items), labels], schema=STORED))
+            done += len(texts)
+
+
+def read(definition: SetDefinition, paths: dict[str, list[Path]]) -> Content:
+    source = definition.revision if definition.hub else checksum(definition.files["all"][0], paths["all"][0])
+    folder = cache_folder("data") / f"reviews-{CONVERSION}-{source}"
+    if not folder.is_dir():
+        with atomic(folder) as scratch:
+            scratch.mkdir()
+            for name, batches in _from_hub(definition) if definition.hub else _from_archive(paths["all"][0]):
+                _store(batches, scratch / f"{name}.arrow")
+    from datasets.table import MemoryMappedTable
+
+    content = Content(definition.label_schema, {})
+    for name in ("train", "test"):
+        table = MemoryMappedTable.from_file(str(folder / f"{name}.arrow")).table
+        items = Items(table.drop_columns("label"), np.arange(len(table)))
+        content.parts[name] = Part(plainly_labelled(items, table["label"].to_numpy(), content.schema))
+    return content

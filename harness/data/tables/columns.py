@@ -1,0 +1,194 @@
+"""Which column plays which role. What the user states wins; a real ambiguity is an error."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from harness.data.reading import PLURAL_ROLES, ROLES, Reading
+from harness.data.tables.cells import Table, listed
+from harness.data.tables.labels import class_key, number
+from harness.errors import HarnessError
+from harness.names import fold, match
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+# For each role, patterns of folded names. The first that matches any column decides.
+_KNOWN = {
+    "text": (
+        "text|hypothesis|sentence1|question1|text[1a]",
+        "sentence|tweet|review|comment|content|body|message|document|utterance|reply|.+(text|body)",
+        "post|headline|title|description|question",
+    ),
+    "second": ("second|secondtext|textpair|context|premise|sentence2|question2|text[2b]",),
+    "split": ("split|subset|partition",),
+    "gold": ("gold|gt|truth|groundtruth|(gold|true|groundtruth)(label|class|answer)s?",),
+    "annotator": ("(annotator|rater|worker|coder|judge|labell?er|reviewer|contributor|amtworker)(id|name)?s?",),
+    "id": ("(item|text|task|doc|document|comment|tweet|sentence|example|instance|review|post)id", "id|uid|idx|item"),
+    "label": (
+        "labels?",
+        "votes?|annotations?|class|category|target|sentiment|rating|stars|answer|choice|judge?ment|emotions?|y",
+        "response|score|tags?|topics?|intent|stance|polarity|categories|.+label",
+    ),
+}
+_PER_ANNOTATOR = re.compile(
+    r"(annotator|ann|rater|worker|coder|judge|labell?er|label|vote|rating|a|r)[\s_.-]*\d+(?:[\s_.-]+(.+))?"
+    r"|(annotator|rater|worker|coder|judge)[\s_.-]+(?!ids?$|name|group|age|gender|count|agreement).+",
+    re.IGNORECASE,
+)
+_PER_CLASS = re.compile(r"(?:count|n|num|votes|share|p|prob)[\s_.]+(.+)|(.+)[\s_.]+(?:count|votes|share|prob)", re.I)
+FEW_CLASSES = 30
+FILE_SPLIT = "(file)"  # the column added to say which of a task's files a row is from
+
+
+@dataclass(eq=False)
+class Layout:
+    one: dict[str, str] = field(default_factory=dict)
+    """The column of each role that has one."""
+    many: dict[str, list[str]] = field(default_factory=dict)
+    """The columns of `votes`, `counts` or `flags`, if the table has such."""
+
+    @property
+    def used(self) -> set[str]:
+        return {*self.one.values(), *(name for names in self.many.values() for name in names)}
+
+    def __str__(self) -> str:
+        roles = {role: [name] for role, name in self.one.items() if name != FILE_SPLIT} | self.many
+        return "; ".join(f"{role} = {listed(roles[role], 6)}" for role in ROLES if role in roles)
+
+
+def class_of_column(name: str) -> str:
+    """The class that a column of counts stands for: `n_spam` counts `spam`."""
+    found = _PER_CLASS.fullmatch(name)
+    return found[1] or found[2] if found else name
+
+
+def _names(value: str | Sequence[str]) -> list[str]:
+    return [name for name in ([value] if isinstance(value, str) else value) if name]
+
+
+def _like(pattern: str, names: Iterable[str]) -> list[str]:
+    """Matches, counting a repeated name (`label (2)`) as the name itself."""
+    return [name for name in names if re.fullmatch(pattern, fold(re.sub(r" \(\d+\)$|^!", "", name)))]
+
+
+def familiar(names: Sequence[str], reading: Reading) -> int:
+    """How many of these are the names of stated columns or of roles."""
+    stated = {fold(name) for value in reading.columns.values() for name in _names(value)}
+    short = [name for name in names if len(name) < 40]
+    known = _like("|".join(pattern for patterns in _KNOWN.values() for pattern in patterns), short)
+    return len({*known, *(name for name in names if fold(name) in stated)})
+
+
+def _stated(table: Table, reading: Reading) -> Layout:
+    layout = Layout()
+    for role, value in reading.columns.items():
+        role = match(role, ROLES, "column role")
+        names = [
+            n if n in table.columns else match(n, table.columns, f"column of {table.name}:") for n in _names(value)
+        ]
+        if len(names) > 1 and role not in PLURAL_ROLES:
+            raise HarnessError(f"Only one column can be the {role}, not {listed(names)}.")
+        if names and role in PLURAL_ROLES:
+            layout.many[role] = names
+        elif names:
+            layout.one[role] = names[0]
+    if len(layout.many) > 1:
+        raise HarnessError(f"Name the columns of only one of {listed(layout.many)}.")
+    return layout
+
+
+def _by_name(table: Table, free: list[str], reading: Reading) -> dict[str, list[str]]:
+    """Columns for each annotator or each class that say so in their names."""
+    groups = defaultdict(list)
+    for name in free:
+        if found := _PER_ANNOTATOR.fullmatch(name):
+            groups[tuple(part and part.casefold() for part in found.groups())].append(name)
+    several = [names for names in groups.values() if len(names) > 1]
+    if len(several) > 1:
+        choices = " or ".join(f"--column votes={','.join(names[:4])}" for names in several)
+        raise HarnessError(f"{table.name} has several groups of columns that could hold the votes. Say {choices}.")
+    if several:
+        return {"votes": several[0]}
+    if not _like("labels?|votes|annotations", free):
+        for name in _like("(label|vote)?(counts|distribution)|softlabels?", free):
+            if any(isinstance(value, dict) for value in table.columns[name]):
+                return {"counts": [name]}
+    classes = {class_key(name) for name in reading.classes}
+    if len(own := [name for name in free if class_key(class_of_column(name)) in classes]) > 1:
+        return {"flags" if reading.kind == "multi" else "counts": own}
+    return {}
+
+
+def _by_content(table: Table, free: list[str], layout: Layout, reading: Reading) -> None:
+    """Find the labels among columns whose names say nothing."""
+    plain = [name for name in free if all(isinstance(value, str) for value in table.columns[name])]
+    values = {name: {class_key(value) for value in set(table.texts(name)) if value} for name in plain}
+    numeric = [name for name in plain if values[name] and all(number(value) is not None for value in values[name])]
+    binary = [name for name in numeric if values[name] <= {"0", "1"}]
+    few = [name for name in plain if 0 < len(values[name]) <= min(FEW_CLASSES, len(table) / 2)]
+    shared = [a for a in few if a not in numeric and any(values[a] & values[b] for b in few if b != a)]
+    rows = zip(*(table.texts(name) for name in numeric), strict=True)
+    totals = [total for row in rows if (total := sum(number(value) or 0 for value in row))]
+    if len(binary) > 1 and (reading.kind == "multi" or "annotator" in layout.one):
+        layout.many["flags"] = binary
+    elif len(named := [name for name in numeric if _PER_CLASS.fullmatch(name)]) > 1:
+        layout.many["counts"] = named
+    elif len(numeric) > 1 and totals and max(totals) <= 1.05 * min(totals):
+        layout.many["counts"] = numeric
+    elif len(shared) > 1:
+        layout.many["votes"] = shared
+    elif "gold" in layout.one:
+        return
+    elif len(few) == 1 and len(numeric) < 2:
+        layout.one["label"] = few[0]
+    elif len(numeric) > 1:
+        raise HarnessError(
+            f"{table.name}: the columns {listed(numeric)} are ambiguous. Name them with --column votes=A,B if each is "
+            "an annotator, counts=A,B if each counts a class's votes, flags=A,B if each is one label of several, "
+            "or name one with label=A."
+        )
+    else:
+        raise _missing(table, "label")
+
+
+def _missing(table: Table, role: str) -> HarnessError:
+    return HarnessError(
+        f"{table.name}: no column looks like the {role}. Its columns are {listed(table.columns)}. Name one with "
+        f"--column {role}=NAME. If those are not names, add a header row."
+    )
+
+
+def recognise(table: Table, reading: Reading) -> Layout:
+    """The role of each column that is read."""
+    layout, stated = _stated(table, reading), {fold(role) for role in reading.columns}
+
+    def free() -> list[str]:
+        used = layout.used
+        names = (name for name in table.columns if name not in used and not name.startswith(("Unnamed: ", "__index")))
+        return [name for name in names if any(table.columns[name])]
+
+    if not stated & {"label", *PLURAL_ROLES}:
+        layout.many = _by_name(table, free(), reading)
+    for role in ("second", *_KNOWN):
+        if role in stated or role in layout.one or (role == "annotator" and set(layout.many) & {"votes", "counts"}):
+            continue
+        # Beside columns of votes, only a column called `label` is the label.
+        patterns = _KNOWN[role][:1] if role == "label" and layout.many else _KNOWN[role]
+        found = next(filter(None, (_like(pattern, free()) for pattern in patterns)), [])
+        if len(found) > 1:
+            raise HarnessError(
+                f"{table.name}: {listed(found)} could each be the {role}. Say --column {role}={found[0]}."
+            )
+        if found:
+            layout.one[role] = found[0]
+    if "text" not in layout.one and "second" in layout.one and fold(layout.one.get("label", "")) == "response":
+        layout.one["text"] = layout.one.pop("label")
+    if "text" not in layout.one:
+        raise _missing(table, "text")
+    if not layout.many and "label" not in layout.one:
+        _by_content(table, free(), layout, reading)
+    return layout
