@@ -7,3 +7,7 @@ class HarnessError(Exception):
 
 class Declined(HarnessError):
     """A system cannot run on this task, for the reason given."""
+
+
+class Diverged(HarnessError):
+    """Training gave numbers that are not finite. While tuning, only that trial fails."""

@@ -56,3 +56,15 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically, with the same bytes on every platform."""
     with atomic(path) as scratch:
         scratch.write_bytes(text.encode())
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now, not after an hour's work, if nothing can be written in a folder."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    probe = nearest / f"{PARTIAL}{uuid.uuid4().hex[:12]}"
+    try:
+        probe.write_bytes(b"0")
+    except OSError as error:
+        raise HarnessError(f"Cannot write in {folder}: {error.strerror}. Free some space, or change --out.") from error
+    finally:
+        remove(probe)

@@ -1,0 +1,61 @@
+from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
+from .crowd.trust import AgreementGraph, agreement_graph
+from .data.items import Items
+from .data.loading import load_task
+from .data.model import Findings, Prediction, Schema, Split, TrainingData, Votes
+from .errors import Declined, HarnessError
+from .nn.batch import Batch
+from .nn.classifier import Classifier, Committee, Ensemble, Predictor
+from .nn.encoder import Encoder
+from .nn.losses import cross_entropy, mean_where, mixup, sharpen, squared_error, supervised
+from .nn.meta import MetaOptimiser, estimated_meta_loss, trial_step
+from .recipe import Recipe
+from .runner.calibration import Calibration
+from .runner.folds import out_of_fold
+from .runner.lab import Lab
+from .runner.parameters import from_profile, param
+from .runner.run import Result, run
+from .runner.system import NeuralSystem, System
+
+__all__ = [
+    "AgreementGraph",
+    "Batch",
+    "Calibration",
+    "Classifier",
+    "Committee",
+    "Declined",
+    "Encoder",
+    "Ensemble",
+    "Findings",
+    "HarnessError",
+    "Items",
+    "Lab",
+    "MetaOptimiser",
+    "NeuralSystem",
+    "Prediction",
+    "Predictor",
+    "Recipe",
+    "Result",
+    "Schema",
+    "Split",
+    "System",
+    "TrainingData",
+    "Votes",
+    "agreement_graph",
+    "cross_entropy",
+    "dawid_skene",
+    "estimated_meta_loss",
+    "from_profile",
+    "load_task",
+    "mean_where",
+    "mixup",
+    "needs_annotators",
+    "out_of_fold",
+    "param",
+    "run",
+    "sharpen",
+    "squared_error",
+    "supervised",
+    "trial_step",
+    "weighted_vote",
+]

@@ -1,0 +1,192 @@
+"""The cache: folders named by a hash of everything that could change their content, each stored with its cost."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from harness.errors import HarnessError
+from harness.files import PARTIAL, atomic, cache_folder, remove
+
+KINDS = ("encodings", "augmentations", "models", "stages", "studies")
+RECORD = "record.json"
+
+
+def key(*parts: Any) -> str:
+    """A hash of plain values, arrays, dataclasses and objects that have a `digest`."""
+    return hashlib.sha256(json.dumps(parts, default=_plain, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "digest"):
+        return value.digest
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
+    if isinstance(value, np.generic):
+        return value.item()
+    if is_dataclass(value):
+        return [type(value).__name__, *(getattr(value, each.name) for each in fields(value))]
+    raise TypeError(f"A {type(value).__name__} cannot be part of a cache key: pass arrays, splits or plain values.")
+
+
+@dataclass
+class Bill:
+    """What a piece of work drew on, whether that was computed now or found in the cache."""
+
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The first cost of each entry, by its key, so that an entry used twice is counted once."""
+    models: dict[str, str] = field(default_factory=dict)
+    """The revision of each pretrained encoder."""
+    elsewhere: float = 0.0
+    """Time that passed during this work and is charged to another entry, or to none."""
+
+
+_bill: ContextVar[Bill | None] = ContextVar("bill", default=None)
+
+
+def charge(seconds: Mapping[str, float], models: Mapping[str, str]) -> None:
+    """Add to the bill of the work in progress."""
+    if (bill := _bill.get()) is not None:
+        bill.seconds.update(seconds)
+        bill.models.update(models)
+
+
+@contextmanager
+def billed(name: str) -> Iterator[Bill]:
+    """Collect the bill of a block; its own time goes under `name`."""
+    bill, outer, start = Bill(), _bill.get(), time.perf_counter()
+    token = _bill.set(bill)
+    try:
+        yield bill
+    finally:
+        _bill.reset(token)
+        elapsed = time.perf_counter() - start
+        bill.seconds[name] = elapsed - bill.elsewhere
+        if outer is not None:
+            outer.elsewhere += elapsed
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One stored result."""
+
+    folder: Path
+    facts: dict[str, Any]
+    seconds: dict[str, float]
+    models: dict[str, str]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        with np.load(self.folder / "arrays.npz", allow_pickle=False) as stored:
+            return dict(stored)
+
+    def charge(self) -> None:
+        charge(self.seconds, self.models)
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+
+
+def read(folder: Path) -> Entry | None:
+    """The entry in a folder, unless it is missing or one of its files was cut short."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        if any((folder / name).stat().st_size != size for name, size in record["sizes"].items()):
+            return None
+        os.utime(folder)
+    except (OSError, ValueError):
+        return None
+    return Entry(folder, record["facts"], record["seconds"], record["models"])
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Wait for any other process that is working on the same thing."""
+    lock = FileLock(cache_folder("locks") / name)
+    with billed("waiting"):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def stored(kind: str, name: str, make: Callable[[Path], dict[str, Any]]) -> Entry:
+    """The entry under this key. If there is none, `make` fills a folder and returns facts to keep with it."""
+    folder = cache_folder(kind) / name
+    entry = read(folder)
+    if entry is None:
+        with locked(name):
+            entry = read(folder) or _make(folder, make)
+    entry.charge()
+    return entry
+
+
+def _make(folder: Path, make: Callable[[Path], dict[str, Any]]) -> Entry:
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        with billed(folder.name) as bill:
+            facts = make(scratch)
+        sizes = {path.name: path.stat().st_size for path in scratch.iterdir()}
+        record = json.dumps({"facts": facts, "seconds": bill.seconds, "models": bill.models, "sizes": sizes})
+        (scratch / RECORD).write_text(record)
+    return Entry(folder, json.loads(record)["facts"], bill.seconds, bill.models)
+
+
+def budget() -> int:
+    """The most bytes that computed results may take."""
+    text = os.environ.get("HARNESS_CACHE_GB") or "20"
+    try:
+        return int(float(text) * 1e9)
+    except (ValueError, OverflowError):
+        raise HarnessError(f"HARNESS_CACHE_GB is '{text}'. Set it to a number of gigabytes, such as 20.") from None
+
+
+def size(folder: Path) -> int:
+    """The bytes in a folder, leaving out files that another process removes meanwhile."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).lstat().st_size
+    return total
+
+
+def _entries() -> list[Path]:
+    ours = "[0-9a-f]" * 32
+    return [path for kind in KINDS for form in (ours, f"{PARTIAL}*") for path in cache_folder(kind).glob(form)]
+
+
+def trim() -> None:
+    """Remove the entries that were used longest ago until the rest fit the budget.
+
+    Those touched in the last day stay, since a running command may be about to read them.
+    """
+    found = []
+    for folder in _entries():
+        with suppress(FileNotFoundError):
+            found.append((folder.stat().st_mtime, size(folder), folder))
+    excess = sum(nbytes for _, nbytes, _ in found) - budget()
+    for used, nbytes, folder in sorted(found):
+        if used < time.time() - 86_400 and (excess > 0 or folder.name.startswith(PARTIAL)):
+            remove(folder)
+            excess -= nbytes
+
+
+def clear() -> None:
+    """Remove every computed result. Downloaded data stays."""
+    for folder in _entries():
+        remove(folder)
+
+
+def forget(kind: str, name: str) -> None:
+    remove(cache_folder(kind) / name)

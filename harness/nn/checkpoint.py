@@ -1,0 +1,132 @@
+"""Pretrained models, from the Hugging Face Hub or a folder. Only safetensors are read, and no code from either."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from harness.cache import billed, key
+from harness.errors import HarnessError
+from harness.progress import note
+
+SMALL_FILES = ["config.json", "tokenizer*.json", "special_tokens_map.json", "vocab.*", "merges.txt", "*.model"]
+WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    revision: str
+    """A commit on the Hub, or a hash of a folder's files."""
+    local: Path | None = field(default=None, compare=False)
+    adaptation: str = ""
+    """The key of any further training on a task's text."""
+
+    @classmethod
+    def find(cls, name: str, revision: str | None = None) -> Checkpoint:
+        """A folder, `owner/model` or `owner/model@revision`. A pinned commit is not downloaded until it is needed."""
+        folder = Path(name).expanduser()
+        if folder.is_dir():
+            _check(folder, name)
+            files = sorted({path for form in SMALL_FILES + WEIGHTS for path in folder.glob(form)})
+            return cls(folder.resolve().name, key([(path.name, _sha256(path)) for path in files]), folder.resolve())
+        if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*(@.+)?", name):
+            raise HarnessError(f"The encoder '{name}' is neither a folder nor a Hub id such as owner/model.")
+        name, _, asked = name.partition("@")
+        revision = asked or revision or "main"
+        return cls(name, revision if re.fullmatch("[0-9a-f]{40}", revision) else _download(name, revision).name)
+
+    @property
+    def digest(self) -> str:
+        return self.revision + self.adaptation
+
+    @property
+    def label(self) -> str:
+        """Its name on a board. Two folders of one name are told apart by their content."""
+        return f"{self.name}@{self.revision[:7]}" if self.local else self.name
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.local or _download(self.name, self.revision)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self._reading(lambda: json.loads((self.folder / "config.json").read_bytes()))
+
+    def load(self, kind: str, **options: Any) -> Any:
+        """The model, through the transformers class of that name."""
+        import torch
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        loader = getattr(transformers, kind).from_pretrained
+        with torch.random.fork_rng([]):  # whether a model is loaded depends on the cache; random numbers must not
+            return self._reading(lambda: loader(self.folder, use_safetensors=True, trust_remote_code=False, **options))
+
+    @property
+    def tokenizer(self) -> Any:
+        return _tokenizer(self)
+
+    def _reading(self, read: Any) -> Any:
+        from safetensors import SafetensorError
+
+        try:
+            return read()
+        except (OSError, ValueError, SafetensorError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise HarnessError(
+                f"Could not load the model {self.name}: {cause} If its files are damaged, delete {self.folder} "
+                "and fetch it again; otherwise choose another --encoder."
+            ) from error
+
+
+@lru_cache(maxsize=2)
+def _tokenizer(checkpoint: Checkpoint) -> Any:
+    from transformers import AutoTokenizer
+
+    return checkpoint._reading(lambda: AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False))
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _check(folder: Path, name: str) -> None:
+    for what, forms in (("config.json", ["config.json"]), ("tokenizer", SMALL_FILES[1:]), ("safetensors", WEIGHTS)):
+        if not any(path.exists() for form in forms for path in folder.glob(form)):
+            raise HarnessError(
+                f"The model {name} has no {what}. Harness reads what save_pretrained writes for a model and its "
+                "tokenizer, and never pickled weights. Give --encoder a folder, or an ID@REVISION, that has them."
+            )
+
+
+def _download(name: str, revision: str) -> Path:
+    from huggingface_hub import HfApi, snapshot_download
+
+    try:
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=WEIGHTS, local_files_only=True))
+        _check(folder, name)
+        return folder
+    except (OSError, ValueError, HarnessError):
+        pass
+    try:
+        with billed("download"):
+            HfApi().model_info(name, revision=revision, timeout=8)  # fails at once, where a download would retry
+            note(f"Downloading {name}.")
+            for files in (SMALL_FILES, WEIGHTS):  # weights last: a folder that has them is complete
+                folder = Path(snapshot_download(name, revision=revision, allow_patterns=files))
+    except Exception as error:  # the Hub client passes on its HTTP library's errors, which share no base class
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise HarnessError(
+            f"Could not download the model {name} from huggingface.co ({cause}). Check the name, the network and the "
+            "free disk space, or give --encoder a folder that holds a model."
+        ) from error
+    _check(folder, name)
+    return folder

@@ -1,0 +1,185 @@
+"""One encoder, cut at a layer. What lies below the cut is frozen, so its output is computed once and stored."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness import cache
+from harness.data.items import Items
+from harness.errors import HarnessError
+from harness.nn.checkpoint import Checkpoint
+from harness.nn.hardware import Hardware
+from harness.nn.packed import Packed, Ragged, by_length
+from harness.nn.tokens import SECOND, tokenise
+from harness.nn.towers import CUTTABLE, Layers, Whole, tower
+from harness.progress import bar
+
+ENCODING = 1
+"""Part of every key. Raise it when a change to tokenising, the layers or pooling alters what is stored."""
+
+TOKENS_A_BATCH = {"cpu": 1024, "mps": 8192, "cuda": 32768}
+TEXTS_A_CHUNK = 20_000
+
+Reader = Callable[[np.ndarray], Packed]
+"""From positions in a split to what the trained part of a classifier takes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    checkpoint: Checkpoint
+    hardware: Hardware
+    max_tokens: int
+    trained_layers: int | None
+    """How many layers train, counting down from the top: 0 for pooled, frozen features and None for all."""
+    top_layer: int | None = None
+    """Layers above this one are dropped."""
+    _readers: dict[str, tuple[Reader, cache.Entry | None]] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.checkpoint.name
+
+    @property
+    def frozen(self) -> bool:
+        """Whether only a head trains."""
+        return self.trained_layers == 0
+
+    @property
+    def trains_whole(self) -> bool:
+        return self.trained_layers is None
+
+    @property
+    def width(self) -> int:
+        config = self.checkpoint.config
+        return next(config[name] for name in ("hidden_size", "dim", "d_model", "n_embd") if name in config)
+
+    @cached_property
+    def digest(self) -> str:
+        return cache.key(ENCODING, self.checkpoint, self.hardware, self.max_tokens, self.trained_layers, self.top_layer)
+
+    @property
+    def _cuttable(self) -> bool:
+        return self.checkpoint.config.get("model_type") in CUTTABLE
+
+    @cached_property
+    def _depths(self) -> tuple[int, int]:
+        """The cut and the top."""
+        config = self.checkpoint.config
+        layers = next((config[name] for name in ("num_hidden_layers", "n_layers", "n_layer") if name in config), None)
+        if layers is None or config.get("is_encoder_decoder"):
+            raise HarnessError(f"{self.name} is not a text encoder such as BERT. Choose another --encoder.")
+        top = min(self.top_layer or layers, layers)
+        if self.trained_layers is None or not (self._cuttable or self.frozen):
+            return 0, top
+        return max(top - self.trained_layers, 0), top
+
+    def upper(self) -> Layers | Whole:
+        """A fresh copy of the layers that train. Embedding tables stay frozen: a batch touches few of their rows."""
+        model = _backbone(self.checkpoint, self.hardware)
+        if self._cuttable:
+            return Layers(copy.deepcopy(model.encoder.layer[slice(*self._depths)])).requires_grad_()
+        whole = Whole(copy.deepcopy(model)).requires_grad_()
+        whole.model.get_input_embeddings().requires_grad_(False)
+        return whole
+
+    def read(self, items: Items, positions: np.ndarray) -> Packed:
+        """The output of the frozen part for some of the items."""
+        whole, at = items.origin or (items, None)
+        if whole.digest not in self._readers:
+            if len(self._readers) > 16:  # augmented texts differ from seed to seed
+                del self._readers[next(iter(self._readers))]
+            self._readers[whole.digest] = self._open(whole)
+        return self._readers[whole.digest][0](positions if at is None else at[positions])
+
+    def charge(self, items: Items) -> None:
+        """Put this encoder, and its work on these items, on the bill."""
+        self.read(items, np.arange(min(len(items), 1)))
+        cache.charge({}, {self.name: self.checkpoint.revision})
+        if entry := self._readers[items.root[0].digest][1]:
+            entry.charge()
+
+    def truncated(self, items: Items) -> int:
+        """How many of a split's texts are too long to be read whole."""
+        name = cache.key(ENCODING, "truncated", self.checkpoint, self.max_tokens, items)
+        return cache.stored("encodings", name, lambda _: {"n": sum(n for _, n in self._tokens(items))}).facts["n"]
+
+    def _tokens(self, items: Items) -> Iterator[tuple[Ragged, int]]:
+        for start in range(0, len(items), TEXTS_A_CHUNK):
+            chunk = items.take(slice(start, start + TEXTS_A_CHUNK))
+            yield tokenise(self.checkpoint, chunk.texts, chunk.second, self.max_tokens)
+
+    def _open(self, items: Items) -> tuple[Reader, cache.Entry | None]:
+        name = cache.key(self, items)
+        if not self.frozen and not self._worth_storing(items):
+            lower = self._lower() if self._cuttable else None
+            return lambda positions: self._recompute(lower, items.take(positions)), None
+        entry = cache.stored("encodings", name, lambda folder: self._store(items, folder))
+        index = entry.arrays()
+        values = np.memmap(entry.folder / "values", np.float16, "r").reshape(index["lengths"].sum(), -1)
+        stored = Ragged(np.asarray(values), index["starts"], index["lengths"])
+        return lambda positions: stored.take(positions, self.hardware.device), entry
+
+    def _worth_storing(self, items: Items) -> bool:
+        """Whether there are frozen layers, and their output for each token would fit a quarter of the cache."""
+        if self._depths[0] == 0:
+            return False
+        return len(items) * self.max_tokens * self.width * 2 <= cache.budget() / 4
+
+    def _lower(self) -> Layers | Whole:
+        return tower(_backbone(self.checkpoint, self.hardware), self._depths[0]).eval()
+
+    def _recompute(self, lower: Layers | Whole | None, items: Items) -> Packed:
+        tokens, _ = tokenise(self.checkpoint, items.texts, items.second, self.max_tokens)
+        batch = tokens.take(np.arange(len(items)), self.hardware.device)
+        return batch if lower is None else self._encode(lower, batch, pairs=False)
+
+    @torch.no_grad()
+    def _encode(self, lower: Layers | Whole, batch: Packed, pairs: bool) -> Packed:
+        if not self.frozen:
+            return Packed(lower(batch)[0], batch.lengths)
+        top = self._depths[1]
+        middle, last = lower(batch, (top // 2, top))
+        second = batch.values[:, SECOND].bool()
+        pooled = [_mean(middle, batch, ~second), _mean(last, batch, ~second)]
+        if pairs:
+            pooled.append(_mean(last, batch, second))
+        return Packed(torch.cat(pooled, 1), np.ones_like(batch.lengths))
+
+    def _store(self, items: Items, folder: Path) -> dict[str, Any]:
+        """Encode a whole split in one fixed order, since a text's output can depend on its batch."""
+        lower, device = self._lower(), self.hardware.device
+        order, lengths, done = [], [], 0
+        pairs = "second" in items.table.column_names
+        with (folder / "values").open("wb") as file, bar(f"Encoding with {self.name}", len(items)) as advance:
+            for tokens, _ in self._tokens(items):
+                for positions in by_length(tokens.lengths, TOKENS_A_BATCH[torch.device(device).type]):
+                    encoded = self._encode(lower, tokens.take(positions, device), pairs)
+                    file.write(encoded.values.float().clamp(-6e4, 6e4).half().cpu().numpy().tobytes())
+                    order.append(done + positions)
+                    lengths.append(encoded.lengths)
+                    advance(len(tokens.lengths) * tokens.lengths[positions].sum() / len(tokens.values))
+                done += len(tokens.lengths)
+        written, restore = np.concatenate(lengths), np.argsort(np.concatenate(order))
+        cache.save_arrays(folder, {"starts": (np.cumsum(written) - written)[restore], "lengths": written[restore]})
+        return {}
+
+
+def _mean(states: Tensor, batch: Packed, chosen: Tensor) -> Tensor:
+    """Texts x width: the mean over each text's chosen tokens."""
+    members = batch.index(np.repeat(np.eye(len(batch.lengths), dtype="f4"), batch.lengths, axis=1)) * chosen
+    return members @ states.float() / members.sum(1, keepdim=True).clamp(min=1)
+
+
+@lru_cache(maxsize=1)
+def _backbone(checkpoint: Checkpoint, hardware: Hardware) -> Any:
+    """The pretrained model. Only one is held at a time, which bounds memory."""
+    return checkpoint.load("AutoModel", dtype=hardware.dtype).to(hardware.device).eval().requires_grad_(False)

@@ -1,0 +1,106 @@
+"""Batches without padding: the tokens of all texts stand in one row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The ranges that begin at `starts`, joined."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
+def by_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
+    """Positions in batches of texts of like length, each with about so many tokens."""
+    order = np.argsort(lengths, kind="stable")
+    filled = (np.cumsum(lengths[order]) - 1) // tokens
+    yield from filter(len, np.split(order, np.flatnonzero(np.diff(filled)) + 1))
+
+
+@dataclass(frozen=True)
+class Packed:
+    """One row of values for each token. Pooled features count as texts of one token."""
+
+    values: Tensor
+    lengths: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Sequence[Packed]) -> Packed:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(torch.cat([part.values for part in parts]), np.concatenate([part.lengths for part in parts]))
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.lengths) - self.lengths
+
+    def index(self, numbers: np.ndarray) -> Tensor:
+        """An array as a tensor beside the values."""
+        return torch.from_numpy(numbers).to(self.values.device)
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """The packed values of a whole split, in memory or mapped from disk."""
+
+    values: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+
+    def take(self, positions: np.ndarray, device: str) -> Packed:
+        lengths = self.lengths[positions]
+        return Packed(torch.from_numpy(self.values[spans(self.starts[positions], lengths)]).to(device), lengths)
+
+
+class Layout:
+    """How attention sees a packed batch: as a few blocks of texts of like length, so that little is padded."""
+
+    def __init__(self, batch: Packed, rows: int) -> None:
+        """`rows` is the number of tokens, with any filler after the last text."""
+        sizes = np.ceil(2 * np.log2(np.maximum(batch.lengths, 16)))
+        self.masks: list[Tensor] = []
+        """For each block, texts x 1 x 1 x length: 0 at tokens, and minus infinity at padding."""
+        texts, slots, real = [], [], []
+        for size in np.unique(sizes):
+            block = np.flatnonzero(sizes == size)
+            steps = np.arange(batch.lengths[block].max())
+            inside = steps < batch.lengths[block, None]
+            self.masks.append(batch.index(np.where(inside, 0, -np.inf).astype("f4"))[:, None, None])
+            texts.append(block)
+            slots.append(((batch.starts[block, None] + steps) * inside).ravel())
+            real.append(inside.ravel())
+        token_of_slot, filled = np.concatenate(slots), np.flatnonzero(np.concatenate(real))
+        slot_of_token = np.zeros(rows, np.int64)
+        slot_of_token[token_of_slot[filled]] = filled
+        self.token_of_slot, self.slot_of_token = batch.index(token_of_slot), batch.index(slot_of_token)
+        self.text_order = batch.index(np.concatenate(texts))
+        self.firsts = batch.index(batch.starts)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, first_only: bool) -> Tensor:
+        """Self-attention within each text. With `first_only` there is one query for each text."""
+        shapes = [(len(mask), mask.shape[-1]) for mask in self.masks]
+
+        def blocks(rows: Tensor, shapes: list[tuple[int, int]]) -> list[Tensor]:
+            parts = rows.split([texts * length for texts, length in shapes])
+            return [part.view(*shape, heads, -1).transpose(1, 2) for part, shape in zip(parts, shapes, strict=True)]
+
+        keys, values = (blocks(rows.index_select(0, self.token_of_slot), shapes) for rows in (key, value))
+        if first_only:
+            queries = blocks(query.index_select(0, self.text_order), [(texts, 1) for texts, _ in shapes])
+        else:
+            queries = blocks(query.index_select(0, self.token_of_slot), shapes)
+        mixed = [_attention(*block) for block in zip(queries, keys, values, self.masks, strict=True)]
+        joined = torch.cat([block.transpose(1, 2).reshape(-1, query.shape[-1]) for block in mixed])
+        return joined.index_select(0, self.text_order.argsort() if first_only else self.slot_of_token)
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    mask = mask.to(query.dtype)
+    if query.is_cpu and query.requires_grad:  # the fused kernel's backward pass is slow on a CPU
+        return torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
+    return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)

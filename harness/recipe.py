@@ -1,0 +1,20 @@
+"""How a network is trained."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    warmup: float
+    """The share of the steps over which the learning rate rises. It then falls to zero."""
+    dropout: float
+    """In the head. The encoder's layers keep their own rate."""
+
+    def shortened(self, share: float) -> "Recipe":
+        """The same recipe with a share of the epochs, at least one."""
+        return replace(self, epochs=max(1, ceil(self.epochs * share - 1e-9)))

@@ -1,0 +1,187 @@
+"""One system on one set: tune it, then fit the best parameters once for each seed."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness import cache
+from harness.data.items import Items
+from harness.data.model import Prediction, TrainingData
+from harness.data.protocol import Prepared, prepare
+from harness.data.task import Dataset
+from harness.errors import Declined, Diverged
+from harness.nn.checkpoint import Checkpoint
+from harness.nn.encoder import Encoder
+from harness.nn.hardware import Hardware
+from harness.results.predictions import check_prediction
+from harness.runner.findings import summarise
+from harness.runner.lab import Equipment, Lab, Report, sign
+from harness.runner.parameters import Parameter
+from harness.runner.profile import Profile
+from harness.runner.source import shared_code, system_code, versions
+from harness.runner.system import NeuralSystem, System, checked_uses, parameters
+from harness.scoring.metrics import measure
+
+ENCODERS = 3
+PARTS = ("probabilities", "labels", "annotator_labels")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for, checked."""
+
+    system: type[System]
+    profile: Profile
+    hardware: Hardware
+    trials: int
+    seeds: int
+    noise: str | None = None
+    dev: str = "noisy"
+    encoders: tuple[Checkpoint, ...] = ()
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters(self.system, self.profile)
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in self.parameters.items()} | self.overrides
+
+    @property
+    def space(self) -> dict[str, Parameter]:
+        return {name: each for name, each in self.parameters.items() if each.searched and name not in self.overrides}
+
+    @cached_property
+    def uses(self) -> tuple[str, ...]:
+        return checked_uses(self.system(**self.defaults))
+
+    @cached_property
+    def code(self) -> str:
+        """Where the source cannot be read, no result is shared with another run."""
+        return system_code(self.system) or uuid.uuid4().hex[:16]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One seed's results."""
+
+    predictions: dict[str, Prediction]
+    """By split."""
+    facts: dict[str, Any]
+
+
+class Experiment:
+    def __init__(self, plan: Plan, dataset: Dataset, others: Sequence[Dataset] = ()) -> None:
+        self.plan, self.dataset, self.others = plan, dataset, others
+        self.title = f"{plan.system.name} on {dataset.info.name}"
+
+    @cached_property
+    def equipment(self) -> Equipment:
+        plan, profile, info = self.plan, self.plan.profile, self.dataset.info
+        models = profile.models(info.language)
+
+        def find(name: str) -> Checkpoint:
+            return Checkpoint.find(name, profile.revisions.get(name))
+
+        checkpoints = plan.encoders or map(find, (models.by_system or {}).get(plan.system.name, models.encoders))
+        encoders = [
+            Encoder(each, plan.hardware, info.max_tokens, profile.trained_layers, profile.top) for each in checkpoints
+        ]
+        return Equipment(
+            encoders=tuple((encoders * ENCODERS)[: max(ENCODERS, len(encoders))]),
+            masked_model=find(models.masked_model),
+            generator=find(models.generator) if models.generator else None,
+            hardware=plan.hardware,
+            recipe=profile.default_recipe(plan.overrides if issubclass(plan.system, NeuralSystem) else {}),
+            code=cache.key(plan.system.name, plan.code, shared_code(), versions()),
+        )
+
+    def lab(self, seed: int, report: Report | None = None) -> tuple[Lab, Prepared]:
+        """A fresh lab, whose data holds only what the system declares."""
+        plan = self.plan
+        prepared = prepare(self.dataset, plan.noise, plan.dev, seed)
+        data = prepared.data
+        suite = [prepare(other, plan.noise, plan.dev, seed).data.train for other in self.others]
+        data = replace(data, find_trusted=data.find_trusted if "trusted" in plan.uses else None, suite=tuple(suite))
+        return Lab(_read_only(data), seed, self.equipment, bool(plan.defaults.get("calibrate", True)), report), prepared
+
+    def check(self) -> None:
+        """Raise now if the system declines this set, or its models cannot be had."""
+        lab, system = self.lab(0)[0], self.plan.system(**self.plan.defaults)
+        if reason := system.declines(lab.data):
+            raise Declined(f"{system.name} cannot run on {self.dataset.info.name}: {reason}")
+        system.download(lab)
+
+    def tune(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The best parameters on dev with seed 0, and the record of every trial."""
+        plan, info = self.plan, self.dataset.info
+        if not (plan.trials and plan.space):
+            return plan.defaults, []
+        study = cache.key("study", self.lab(0)[0], plan.defaults, plan.space)
+
+        def objective(values: dict[str, Any], report: Report) -> float:
+            lab, system = self.lab(0, report)[0], plan.system(**plan.defaults | values)
+            system.fit(lab.data, lab)
+            return measure(info.metric, self.predict(system, lab.data.dev.items), lab.data.dev, info.schema)
+
+        def make(_: Path) -> dict[str, Any]:
+            from harness.runner.tuning import tune
+
+            trials = tune(study, self.title, plan.space, objective, plan.trials, minimise=sign(info.metric) == 1)
+            if not any(trial["state"] == "complete" for trial in trials):
+                cache.forget("studies", study)
+                raise Diverged(f"Every trial of {self.title} diverged. Try --set learning_rate= with a lower value.")
+            return {"trials": trials}
+
+        trials = cache.stored("stages", cache.key(study, plan.trials), make).facts["trials"]
+        complete = [trial for trial in trials if trial["state"] == "complete"]
+        best = min(complete, key=lambda trial: sign(info.metric) * trial["dev_score"])
+        return plan.defaults | best["parameters"], trials
+
+    def fit(self, values: dict[str, Any], seed: int, splits: Sequence[str]) -> Fit:
+        """Fit once, and predict the named splits."""
+        lab, prepared = self.lab(seed)
+        targets = {name: {"dev": lab.data.dev.items, "test": self.dataset.test_items}[name] for name in splits}
+
+        def make(folder: Path) -> dict[str, Any]:
+            system = self.plan.system(**values)
+            system.fit(lab.data, lab)
+            predictions = {name: self.predict(system, items) for name, items in targets.items()}
+            arrays = {f"{name}.{part}": getattr(each, part) for name, each in predictions.items() for part in PARTS}
+            cache.save_arrays(folder, {name: array for name, array in arrays.items() if array is not None})
+            score = measure(lab.data.info.metric, predictions["dev"], lab.data.dev, lab.data.schema)
+            return {"dev_score": score, **summarise(system.findings, lab.data.train, prepared.truth)}
+
+        listed = {name: (items, items.ids, items.annotators) for name, items in targets.items()}
+        entry = cache.stored("stages", cache.key("fit", lab, values, listed, prepared.truth), make)
+        arrays = entry.arrays()
+        predictions = {name: Prediction(*(arrays.get(f"{name}.{part}") for part in PARTS)) for name in splits}  # type: ignore[arg-type]
+        return Fit(predictions, entry.facts | {"noise_changed": prepared.changed})
+
+    def predict(self, system: System, items: Items) -> Prediction:
+        """The system's prediction, checked and otherwise untouched."""
+        schema, result = self.dataset.info.schema, system.predict(items)
+        prediction = result if isinstance(result, Prediction) else Prediction(result)
+        if isinstance(values := prediction.probabilities, np.ndarray) and values.dtype.kind == "f":
+            if not np.isfinite(values).all():
+                raise Diverged(f"{self.title} predicted a probability that is NaN or infinite.")
+            if values.ndim == 2 and schema.shape[0] == 1:
+                prediction = replace(prediction, probabilities=values[:, None])
+        check_prediction(prediction, items, schema, f"The prediction of {self.title}")
+        return prediction
+
+
+def _read_only(data: TrainingData) -> TrainingData:
+    """A system that wrote into its labels would change them for later trials, and for scoring."""
+    for split in (data.train, data.dev, *data.suite):
+        for array in (split.soft, split.hard, split.labels, split.votes.item, split.votes.annotator, split.votes.label):
+            array.flags.writeable = False
+    return data

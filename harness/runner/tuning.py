@@ -1,0 +1,115 @@
+"""Tuning by TPE. A study that was stopped goes on to the same trials as one that was not."""
+
+import time
+import warnings
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import optuna
+from optuna.storages import JournalStorage
+from optuna.storages.journal import BaseJournalFileLock, JournalFileBackend
+from optuna.trial import TrialState
+
+from harness import cache
+from harness.errors import Diverged
+from harness.files import cache_folder
+from harness.progress import bar, note
+from harness.runner.lab import Report
+from harness.runner.parameters import Parameter
+
+RANDOM_START = 4
+"""The trials before TPE's model takes over, the defaults included. Optuna's own 10 would use up the budget."""
+STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+
+
+class _Held(BaseJournalFileLock):
+    """The study is locked from outside. Optuna's own lock is a file that a killed process leaves behind."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+def tune(
+    name: str,
+    title: str,
+    space: dict[str, Parameter],
+    objective: Callable[[dict[str, Any], Report], float],
+    trials: int,
+    minimise: bool,
+) -> list[dict[str, Any]]:
+    """The record of each of the first `trials` trials of the study with this key."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    with cache.locked(name), bar(f"Tuning {title}", trials) as advance, warnings.catch_warnings():
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        study = optuna.create_study(
+            storage=_journal(name),
+            study_name=title,
+            direction="minimize" if minimise else "maximize",
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
+            load_if_exists=True,
+        )
+        for stale in study.get_trials(states=[TrialState.RUNNING]):
+            study.tell(stale.number, state=TrialState.FAIL)
+        advance(min(len(_finished(study)), trials))
+        while (number := len(_finished(study))) < trials:
+            study.sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_START, seed=zlib.crc32(b"%d" % number))
+            if number == 0 and not study.get_trials(states=[TrialState.WAITING]):
+                study.enqueue_trial({key: parameter.default for key, parameter in space.items()})
+            _try(study, space, objective, f"{name}-{number}")
+            advance(1)
+        finished = _finished(study)[:trials]
+    for trial in finished:
+        cache.charge(trial.user_attrs["bill"], {})
+    return [_record(number, trial) for number, trial in enumerate(finished)]
+
+
+def _journal(name: str) -> JournalStorage:
+    path = cache_folder("studies") / name / "journal.log"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:  # a write that was cut short leaves half a line, which would spoil the next
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)
+    return JournalStorage(JournalFileBackend(str(path), _Held()))
+
+
+def _finished(study: optuna.Study) -> list[optuna.trial.FrozenTrial]:
+    """Trials that ran to an end of their own. One that was interrupted is not counted, and is tried again."""
+    ended = study.get_trials(deepcopy=False, states=list(STATES))
+    return [trial for trial in ended if trial.user_attrs.get("ended") == trial.state.name]
+
+
+def _try(study: optuna.Study, space: dict[str, Parameter], objective: Callable[..., float], name: str) -> None:
+    trial, start = study.ask(), time.perf_counter()
+    values = {key: parameter.suggest(trial, key) for key, parameter in space.items()}
+
+    def report(step: int, score: float) -> None:
+        trial.report(score, step)
+        if trial.should_prune():
+            raise optuna.TrialPruned
+
+    with cache.billed(name) as bill:
+        try:
+            score, state = objective(values, report), TrialState.COMPLETE
+        except optuna.TrialPruned:
+            score, state = None, TrialState.PRUNED
+        except Diverged as error:
+            note(f"A trial failed: {error}")
+            score, state = None, TrialState.FAIL
+    trial.set_user_attr("bill", bill.seconds)
+    trial.set_user_attr("seconds", round(time.perf_counter() - start, 2))
+    trial.set_user_attr("ended", state.name)
+    study.tell(trial, score, state)
+
+
+def _record(number: int, trial: optuna.trial.FrozenTrial) -> dict[str, Any]:
+    return {
+        "number": number,
+        "parameters": trial.params,
+        "state": STATES[trial.state],
+        "dev_score": trial.value,
+        "seconds": trial.user_attrs["seconds"],
+    }
