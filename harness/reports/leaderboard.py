@@ -35,6 +35,15 @@ class Outcome:
     changed: list[str] = field(default_factory=list)
     """The files that differ from what the submissions give."""
 
+    def summary(self, check: bool) -> list[str]:
+        lines = [f"Left off the board: {message}" for message in self.damaged]
+        lines += [f"{name} stays as it was, unverified: {reason}" for name, reason in self.unverified.items()]
+        if check and self.changed:
+            lines.append(f"Stale: {', '.join(self.changed)}. Run `harness leaderboard`.")
+        counts = f"Boards {'checked' if check else 'rebuilt'}: {len(self.boards)}. Unverified: {len(self.unverified)}."
+        files = f"Files {'stale' if check else 'changed'}: {len(self.changed)}."
+        return [*map(one_line, lines), f"{counts} Damaged submissions: {len(self.damaged)}. {files}"]
+
 
 def update_board(out: Path, task: Task, setting: Setting) -> Path | None:
     """Recompute one board and bring the pages up to date. Returns its page, or None if its labels cannot be had."""

@@ -1,14 +1,13 @@
 """Tables for the terminal, Markdown, CSV and LaTeX. Whatever a user wrote stays text in each."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from tabulate import tabulate
 
 from harness.reports.board import Board
-from harness.reports.cells import Cell, Grid, heading, notes, one_line, published_grid, ranking_grid
+from harness.reports.cells import Cell, Grid, grid, heading, notes, number, one_line, published_grid, ranking_grid
+from harness.results.spreadsheet import csv_text
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _LATEX = {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$"}
@@ -55,15 +54,13 @@ def terminal_board(board: Board, sets: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, notes(board)))]))
 
 
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which a spreadsheet takes no text for a formula."""
-
-    def safe(value: object) -> object:
-        return re.sub(r"^(?=\s*[=+\-@])", "'", one_line(value)) if isinstance(value, str) else value
-
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([safe(value) for value in row] for row in rows)
-    return text.getvalue()
+def terminal_scores(scores: Mapping[str, Mapping[str, float]]) -> str:
+    """Every metric, with a column for each set."""
+    metrics = dict.fromkeys(metric for own in scores.values() for metric in own)
+    rows = [
+        {"Metric": Cell(metric)} | {name: number(own.get(metric)) for name, own in scores.items()} for metric in metrics
+    ]
+    return terminal_table(grid("", rows)).lstrip("\n") if rows else ""
 
 
 def board_csv(board: Board) -> str:
@@ -73,15 +70,15 @@ def board_csv(board: Board) -> str:
             "set": table.name,
             "rank": row.rank,
             "tier": row.tier,
-            "system": row.entry.label,
+            "system": one_line(row.entry.label),
             "metric": table.metric,
             **row.model_dump(include={"score", "margin", "seeds", "spread", "gain", "seconds", "truncated"}),
             "trials": row.entry.trials,
-            "marks": " ".join(row.marks),
-            "encoders": " ".join(row.encoders),
+            "marks": one_line(" ".join(row.marks)),
+            "encoders": one_line(" ".join(row.encoders)),
             **{name: None if table is board.overall else row.metrics.get(name) for name in metrics},
         }
         for table in board.all_tables
         for row in table.rows
     ]
-    return csv_text([list(records[0]), *(list(record.values()) for record in records)])
+    return csv_text(records)

@@ -3,13 +3,33 @@
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import cast
 
 from harness.errors import HarnessError
 
 MAX_FILES = 1000
 MAX_BYTES = 256 * 2**20
 _WANTED = (".json", ".parquet", ".tsv", ".csv", ".jsonl", ".xlsx")
+
+
+@dataclass(frozen=True)
+class File:
+    """A file held in memory, with the little of a path that the readers of text use."""
+
+    name: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+    def read_bytes(self) -> bytes:
+        return self.content
+
+    @property
+    def path(self) -> Path:
+        return cast(Path, self)
 
 
 def read_files(path: Path) -> dict[str, bytes]:

@@ -25,7 +25,7 @@ Found = dict[int, dict[str, list[str]]]
 
 
 def write_predictions(splits: Mapping[str, Predictions], exact: bool) -> bytes:
-    """With `exact`, or so few distinct values that it costs nothing, probabilities are stored as they are."""
+    """With `exact`, or so few distinct values that it costs nothing, no probability is rounded."""
     runs = [(split, seed, splits[split]) for split in sorted(splits) for seed in sorted(splits[split].seeds)]
     probabilities = np.concatenate([each.seeds[seed].probabilities for _, seed, each in runs]).astype(np.float64)
     labels = np.concatenate([each.seeds[seed].hard_labels for _, seed, each in runs]).astype(np.int16)
@@ -37,12 +37,18 @@ def write_predictions(splits: Mapping[str, Predictions], exact: bool) -> bytes:
         "labels": _nested(labels),
         "annotator_labels": pa.concat_arrays([_annotator_labels(each, seed) for _, seed, each in runs]),
     }
-    if exact or len(np.unique(probabilities)) <= FEW_VALUES:
-        return _to_bytes(pa.table({**columns, "probabilities": _nested(probabilities)}))
     with np.errstate(divide="ignore"):
         gaps = np.rint(STEPS * np.log(probabilities.max(-1, keepdims=True) / probabilities))
-    table = pa.table({**columns, "gaps": _nested(np.minimum(gaps, ZERO).astype(np.uint16))})
-    return _to_bytes(table, {"gaps.list.element.list.element": "BYTE_STREAM_SPLIT"})
+    gaps = np.minimum(gaps, ZERO).astype(np.uint16)
+    if (exact or len(np.unique(probabilities)) <= FEW_VALUES) and not np.array_equal(_from_gaps(gaps), probabilities):
+        return _to_bytes(pa.table({**columns, "probabilities": _nested(probabilities)}))
+    encodings = {"gaps.list.element.list.element": "BYTE_STREAM_SPLIT"}
+    return _to_bytes(pa.table({**columns, "gaps": _nested(gaps)}), encodings)
+
+
+def _from_gaps(gaps: np.ndarray) -> np.ndarray:
+    weights = np.where(gaps == ZERO, 0, np.exp(gaps.astype(np.float64) / -STEPS))
+    return weights / np.maximum(weights.sum(-1, keepdims=True), 1)
 
 
 def read_predictions(content: bytes, where: str) -> dict[str, Predictions]:
@@ -79,12 +85,8 @@ def read_findings(content: bytes, where: str) -> Found:
 
 
 def _prediction(run: pa.Table) -> Prediction:
-    if "gaps" in run.column_names:
-        gaps = _dense(run["gaps"], 2)
-        weights = np.where(gaps == ZERO, 0, np.exp(gaps / -STEPS))
-        probabilities = weights / weights.sum(-1, keepdims=True)
-    else:
-        probabilities = _dense(run["probabilities"], 2)
+    compact = "gaps" in run.column_names
+    probabilities = _from_gaps(_dense(run["gaps"], 2)) if compact else _dense(run["probabilities"], 2)
     theirs = run["annotator_labels"]
     return Prediction(
         probabilities, _dense(run["labels"], 1), None if theirs.null_count else _dense(pc.list_flatten(theirs), 1)

@@ -1,6 +1,7 @@
 """Scoring a submission against a task."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -51,10 +52,13 @@ def mean_over_seeds(scores: Sequence[dict[str, float]]) -> dict[str, float]:
 
 def score_submission(submission: Submission, task: Task, split: str = "test", where: str = "The submission") -> Scores:
     """For each set, each metric's mean over seeds; the main metric comes first."""
-    scores = {}
+    scores, folder = {}, Path(str(task.source.get("source"))).parent
     for dataset, seeds in checked(submission, task, split, where):
         gold, info = gold_of(dataset, split), dataset.info
         scores[info.name] = mean_over_seeds(
-            [metrics.score(seed, gold, info) | extra_scores(task.extra_metrics, seed, gold, info) for seed in seeds]
+            [
+                metrics.score(seed, gold, info) | extra_scores(task.extra_metrics, folder, seed, gold, info)
+                for seed in seeds
+            ]
         )
     return scores

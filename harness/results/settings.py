@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from harness.data.catalog import builtin_paths
 from harness.data.loading import load_task
 from harness.data.noise import parse_noise
+from harness.data.origin import resolve
 from harness.data.task import Task
 from harness.errors import HarnessError
 from harness.results.manifest import Setting
@@ -26,7 +28,7 @@ def setting_of(
 ) -> Setting:
     """The board under `out` that a run on `task` belongs on."""
     source = task.source.get("source")
-    if task.board_name == task.name and task.name in builtin_paths():
+    if str(source).partition("/")[0] in builtin_paths():
         source = task.name
     elif isinstance(source, str) and Path(source).is_absolute():
         with suppress(ValueError):  # on Windows, no relative path leads to another drive
@@ -56,12 +58,21 @@ def task_of(setting: Setting, out: Path, sets: Collection[str] = (), source: str
     source = source or _source(setting, out)
     members = [f"{source}/{name}" for name in sorted(sets)] if source in builtin_paths() else []
     parts = [
-        load_task(each, limit=setting.limit, metric=setting.metric, reading=setting.reading or None)
+        load_task(each, limit=setting.limit, metric=setting.metric, reading=reading_for(setting, source))
         for each in (members if members and setting.task not in sets else [source])
     ]
     check_identity(setting, parts[0], "The entry")
     datasets = sorted((d for part in parts for d in part.sets), key=lambda d: parts[0].members.index(d.info.name))
     return replace(parts[0], sets=tuple(datasets))
+
+
+def reading_for(setting: Setting, source: object) -> dict[str, Any]:
+    """An entry's reading options, unless the task states its identity: it could then not show that they changed it."""
+    if setting.reading and isinstance(source, str | Path):
+        origin = resolve(source)
+        if origin.builtin or origin.definition.identity:
+            return {}
+    return setting.reading
 
 
 def check_identity(setting: Setting, task: Task, where: str) -> None:

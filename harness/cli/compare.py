@@ -1,0 +1,43 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli import reading
+from harness.cli.options import Json, Out, Task
+from harness.cli.score import Split
+
+Entry = Annotated[str, Argument(help="An entry's name on the board, or the path of any predictions.")]
+
+
+def command(
+    a: Entry,
+    b: Entry,
+    task: Task,
+    split: Split = None,
+    profile: Annotated[str | None, Option("--profile", help="Look for the names on this profile's boards.")] = None,
+    noise: Annotated[str | None, Option("--noise", help="Look for them on boards with this noise, or none.")] = None,
+    dev: Annotated[str | None, Option("--dev", help="Look for them on boards with a noisy or a clean dev.")] = None,
+    items: Annotated[int, Option("--items", min=0, help="How many of the items that differ most to list.")] = 10,
+    limit: reading.Limit = None,
+    metric: Annotated[str | None, Option("--metric", help="Compare by this metric instead of the main one.")] = None,
+    column: reading.Column = None,
+    kind: reading.Kind = None,
+    classes: reading.Classes = None,
+    encoding: reading.Encoding = None,
+    sheet: reading.Sheet = None,
+    out: Out = Path(),
+    as_json: Json = False,
+) -> None:
+    """Test whether two entries really differ, and show where."""
+    from harness.data.loading import load_task
+    from harness.data.noise import parse_noise
+    from harness.reports.comparison import compare, find_entries, terminal_comparison
+
+    how = reading.reading_of(column, kind, classes, None, encoding, sheet)
+    loaded = load_task(task, limit=limit, metric=metric, reading=how)
+    wanted = {"profile": profile, "dev": dev, "noise": noise}
+    wanted = {key: parse_noise(value) if key == "noise" else value for key, value in wanted.items() if value}
+    compared = compare(find_entries([a, b], loaded, out, wanted), loaded, split, items)
+    print(json.dumps({"a": a, "b": b, "sets": compared}) if as_json else terminal_comparison([a, b], compared))

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from harness.cli.score import ItsTask, Predictions, Split
+
+
+def command(
+    path: Predictions,
+    task: ItsTask = None,
+    to: Annotated[Path, Option("--to", help="The zip to write.")] = Path("res.zip"),
+    split: Split = None,
+    seed: Annotated[int | None, Option("--seed", help="Whose predictions. [default: the first seed's]")] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace the zip if it exists.")] = False,
+) -> None:
+    """Write a submission as LeWiDi's official res.zip."""
+    from harness.results.entering import export
+    from harness.results.incoming import receive
+
+    export(*receive(path, task, split), to, split=split, seed=seed, replace=replace)
+    print(f"Wrote {to}")

@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from harness.cli import reading
+from harness.cli.options import Json, Out, Task
+from harness.cli.score import Predictions, Split
+
+
+def command(
+    path: Predictions,
+    task: Task,
+    name: Annotated[str, Option("--name", help="The entry's name on the board.")],
+    team: Annotated[str | None, Option("--team", help="Whose entry it is, in a shared task.")] = None,
+    description: Annotated[str, Option("--description", help="A line about the system.")] = "",
+    split: Split = None,
+    profile: Annotated[str, Option("--profile", help="Which profile's board the entry joins.")] = "quick",
+    replace: Annotated[bool, Option("--replace", help="Replace other predictions of the same name.")] = False,
+    metric: reading.Metric = None,
+    column: reading.Column = None,
+    kind: reading.Kind = None,
+    classes: reading.Classes = None,
+    encoding: reading.Encoding = None,
+    sheet: reading.Sheet = None,
+    out: Out = Path(),
+    as_json: Json = False,
+) -> None:
+    """Check outside predictions and enter them on the board."""
+    from harness.reports.leaderboard import render, update_board
+    from harness.reports.text import terminal_scores
+    from harness.results.entering import as_outside, enter
+    from harness.results.incoming import receive, visible_scores
+    from harness.runner.profile import load_profile
+
+    how = reading.reading_of(column, kind, classes, None, encoding, sheet)
+    received, loaded = receive(path, task, split, metric=metric, reading=how)
+    board = load_profile(profile).name
+    entry = as_outside(received, loaded, out, name=name, team=team, description=description, profile=board, split=split)
+    scores = visible_scores(received, loaded, split if split == "dev" else None, str(path))
+    saved, setting = enter(entry, loaded, out, replace=replace), entry.manifest.setting
+    page = update_board(out, loaded, setting)
+    if as_json:
+        print(json.dumps({"scores": scores, "submission": str(saved)}))
+    else:
+        print(render(out, setting, list(scores)) if page else terminal_scores(scores))
+        print(f"\nEntered as {saved}" + (f"\nThe board is in {page}" if page else ""))
