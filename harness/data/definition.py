@@ -42,7 +42,7 @@ class SetDefinition(Strict):
         Literal["all", "train", "dev", "test", "ratings"], Annotated[tuple[File, ...], BeforeValidator(_as_files)]
     ] = {}
     hub: str | None = Field(None, description="A Hugging Face data set to read instead of files.")
-    revision: str | None = None
+    revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$", description="A commit; a branch could move.")
     subset: str | None = Field(None, description="The Hub data set's configuration.")
     columns: dict[str, str | tuple[str, ...]] = {}
     kind: Kind | None = None
@@ -69,7 +69,7 @@ class SetDefinition(Strict):
         """All that decides the set's content, if its source cannot change."""
         sums = [self.revision] if self.hub else [file.sha256 or file.md5 for file in self.all_files]
         rules = self.model_dump(exclude={"files", "language", "metric", "max_tokens"}, exclude_defaults=True)
-        return [sums, list(self.files), rules] if all(sums) else None
+        return [sums, list(self.files), rules] if sums and all(sums) else None
 
     @property
     def all_files(self) -> list[File]:
@@ -137,7 +137,9 @@ def define(table: dict[str, Any], where: str) -> Definition:
         if fault["type"] == "extra_forbidden":
             known = [*Definition.model_fields, *SetDefinition.model_fields, *File.model_fields]
             match(str(place[-1]), known, f"key in {where}:")
-        raise HarnessError(f"{where}: `{'.'.join(map(str, place))}`: {fault['msg']}.") from error
+        is_name = fault["type"] == "string_pattern_mismatch" and place[-1] in ("name", "[key]")
+        problem = "use up to 64 letters, digits, hyphens and dots" if is_name else fault["msg"]
+        raise HarnessError(f"{where}: `{'.'.join(map(str, place))}`: {problem}.") from error
 
 
 def read_definition(path: Path, overrides: Mapping[str, Any] | None = None) -> Definition:

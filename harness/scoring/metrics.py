@@ -4,10 +4,22 @@ from collections.abc import Callable
 
 import numpy as np
 
-from harness.data.metric_names import applicable
+from harness.data.metric_names import METRICS, ONLY_FOR, applicable, check_metric
 from harness.data.model import Prediction, Schema, SetInfo, Split
 from harness.scoring.annotators import annotator_error
 from harness.scoring.counts import FROM_COUNTS, item_counts
+
+__all__ = [
+    "METRICS",
+    "ONLY_FOR",
+    "applicable",
+    "best_thresholds",
+    "check_metric",
+    "lower_is_better",
+    "measure",
+    "per_item",
+    "score",
+]
 
 ECE_BINS = 15
 

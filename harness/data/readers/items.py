@@ -19,7 +19,7 @@ class Line(Strict):
     text: str
     second: str | None = None
     annotators: list[str] | None = None
-    votes: list[tuple[str | None, Label]] = []
+    votes: tuple[tuple[str | None, Label], ...] = ()
     soft: list[list[float]] | None = None
     """Heads x classes, where that is not the share of the votes."""
     label: Label | None = None

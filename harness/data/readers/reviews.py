@@ -4,7 +4,6 @@ They are converted once, in batches, to Arrow files that `datasets` memory-maps.
 so loading reads no text.
 """
 
-import re
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -24,12 +23,11 @@ from harness.files import atomic, cache_folder
 CONVERSION = 1  # raise it when the stored columns change
 STORED = pa.schema({"id": pa.string(), "text": pa.large_string(), KEY: pa.uint64(), "label": pa.int16()})
 Batches = Iterator[tuple[list[str], list[int]]]
-_ESCAPED_QUOTE = re.compile(r'\\"+')
 
 
 def unescaped(text: str) -> str:
-    """The sets write line breaks and quotes with backslashes."""
-    return (_ESCAPED_QUOTE.sub('"', text).replace("\\n", "\n") if "\\" in text else text).strip()
+    """The sets write line breaks and quotes with backslashes, and some copies double the quotes."""
+    return text.replace('""', '"').replace('\\"', '"').replace("\\n", "\n").strip()
 
 
 def _from_archive(path: Path) -> Iterator[tuple[str, Batches]]:
@@ -68,6 +66,8 @@ def _store(batches: Batches, path: Path) -> None:
 
 
 def read(definition: SetDefinition, paths: dict[str, list[Path]]) -> Content:
+    if definition.hub and not definition.revision:
+        raise ValueError("the converted files are kept by `revision`, so it must be stated")
     source = definition.revision if definition.hub else checksum(definition.files["all"][0], paths["all"][0])
     folder = cache_folder("data") / f"reviews-{CONVERSION}-{source}"
     if not folder.is_dir():

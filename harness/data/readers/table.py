@@ -1,7 +1,7 @@
 """Any table of texts and labels. docs/own-data.md states the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,58 +10,20 @@ from harness.data.definition import SetDefinition
 from harness.data.hub import hub_splits
 from harness.data.items import Items
 from harness.data.model import Schema, Split
-from harness.data.parts import LABEL, SPLITS, Content, Part, encode, majority, spellings, tallied, votes_of
+from harness.data.parts import LABEL, SPLITS, Content, Part, majority, tallied, votes_of
 from harness.data.splitting import text_keys
 from harness.data.tables.ballots import Ballot, ballots, one_a_row
 from harness.data.tables.cells import Table, joined, listed, shown
+from harness.data.tables.coding import Coder, coder_for, lone_labels
 from harness.data.tables.columns import FILE_SPLIT, SPLIT_NAMES, Layout, recognise
 from harness.data.tables.formats import from_hub_split, open_table
 from harness.data.tables.grouping import Grouping, group_rows
-from harness.data.tables.labels import class_key, schema_of
 from harness.errors import HarnessError
 
 MOST_VOTES = 20_000_000
 
 
-@dataclass(eq=False)
-class _Coder:
-    """Turns the ballots of a table into class numbers."""
-
-    table: Table
-    schema: Schema
-    number: dict[str, int]
-
-    def __call__(self, ballot: Ballot) -> list[int]:
-        for label in ballot.labels:
-            if class_key(label) not in self.number:
-                problem = (
-                    f"{shown(label)} is not one of the classes {listed(self.schema.classes)}. Correct one of them."
-                )
-                raise self.table.fault(ballot.row, ballot.column, problem)
-        chosen = {self.number[class_key(label)] for label in ballot.labels}
-        if len(chosen) > 1 and self.schema.kind != "multi":
-            problem = f"{shown(ballot.labels)} is more than one label. Keep one, or say --kind multi."
-            raise self.table.fault(ballot.row, ballot.column, problem)
-        return encode(list(chosen), self.schema)
-
-
-def _coder(table: Table, layout: Layout, definition: SetDefinition, found: list[Ballot]) -> _Coder:
-    several = "flags" in layout.many or any(len(ballot.labels) > 1 for ballot in found)
-    kind = definition.kind or ("multi" if several else "single")
-    if kind == "multi" and "counts" in layout.many:
-        raise HarnessError(f"{table.name}: counts cannot say which labels one vote chose. Use --column flags=A,B.")
-    labels = (label for ballot in found for label in ballot.labels)
-    schema = Schema(kind, definition.classes) if definition.classes else schema_of(labels, kind, table.name)
-    if len(set(map(class_key, schema.classes))) < max(len(schema.classes), 1 if kind == "multi" else 2):
-        raise HarnessError(
-            f"{table.name} needs two or more different classes, and has {listed(schema.classes) or 'none'}. "
-            "Name the right column with --column label=NAME, or the classes with --classes."
-        )
-    number = {class_key(name): at for name, at in spellings(schema.classes, definition.values).items()}
-    return _Coder(table, schema, number)
-
-
-def _one_an_item(found: list[Ballot], groups: Grouping, code: _Coder) -> dict[int, Ballot]:
+def _one_an_item(found: list[Ballot], groups: Grouping, code: Coder) -> dict[int, Ballot]:
     """A column that describes the item, such as its true label, must agree among the item's rows."""
     chosen: dict[int, Ballot] = {}
     for ballot in found:
@@ -89,7 +51,7 @@ def _items(groups: Grouping, at: Sequence[int], annotators: list[list[str]] | No
     return Items.of([groups.texts[item] for item in at], second, [groups.ids[item] for item in at], annotators)
 
 
-def _split(groups: Grouping, at: Sequence[int], votes: list[list[Ballot]], code: _Coder) -> Split:
+def _split(groups: Grouping, at: Sequence[int], votes: list[list[Ballot]], code: Coder) -> Split:
     rows = sorted((n, b.annotator or "", code(b), b.weight) for n, item in enumerate(at) for b in votes[item])
     named = [sorted({ballot.annotator for ballot in votes[item] if ballot.annotator}) for item in at]
     items, schema = _items(groups, at, named if any(named) else None), code.schema
@@ -146,7 +108,7 @@ def from_table(table: Table, definition: SetDefinition) -> Content:
     stated_column = layout.one.get("label") if layout.many else None
     found = [ballots(table, layout, definition.kind)]
     found += [list(one_a_row(table, c, definition.kind)) if c else [] for c in (layout.one.get("gold"), stated_column)]
-    code = _coder(table, layout, definition, [ballot for own in found for ballot in own])
+    code = coder_for(table, layout, definition, [ballot for own in found for ballot in own])
     cast, *per_item = ([b for b in own if b.labels or code.schema.kind == "multi"] for own in found)
     gold, stated = (_one_an_item(own, groups, code) for own in per_item)
     if cast and gold and not {tuple(code(b)) for b in gold.values()} & {tuple(code(b)) for b in cast}:
@@ -159,6 +121,7 @@ def from_table(table: Table, definition: SetDefinition) -> Content:
     content = Content(code.schema, {}, notes=notes)
     notes.insert(0, f"Read {table.name}: {layout}.")
     notes.insert(1, f"Classes ({code.schema.kind}): {listed(code.schema.classes, 30)}.")
+    notes += [] if definition.classes else lone_labels(table, cast)
     if blank := [row for row, text in zip(groups.first, groups.texts, strict=True) if not text]:
         notes.append(f"Dropped {len(blank):,} items with no text: {table.some_places(blank)}.")
     for number, name in enumerate(SPLITS):

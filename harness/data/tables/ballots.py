@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.data.reading import Kind
-from harness.data.tables.cells import Cell, Table, shown
+from harness.data.tables.cells import Cell, Table, plain_id, shown
 from harness.data.tables.columns import Layout, class_of_column
 from harness.data.tables.labels import class_key, number
 from harness.names import fold
 
 FLAGS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
+SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
 _LIST_PART = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
 _DECIMAL_COMMA = re.compile(r"-?\d+,[05]0*")
@@ -59,8 +60,10 @@ def _ballot(table: Table, row: int, column: str, annotator: Cell | None, value: 
     labels = (value,) if isinstance(value, str) else value
     if isinstance(labels, dict) or not all(isinstance(part, str) for part in (*labels, annotator or "")):
         raise table.fault(row, column, f"{shown(value)} is not a label. Name another column with --column.")
+    if any(label in SPREADSHEET_ERRORS for label in labels):
+        raise table.fault(row, column, f"{shown(value)} is a spreadsheet's error, not a label. Correct or clear it.")
     if value != "":
-        yield Ballot(row, column, annotator or None, tuple(filter(None, labels)))  # type: ignore[arg-type]
+        yield Ballot(row, column, plain_id(str(annotator or "")) or None, tuple(filter(None, labels)))  # type: ignore[arg-type]
 
 
 def one_a_row(table: Table, column: str, kind: Kind | None, annotator: str | None = None) -> Iterator[Ballot]:
@@ -120,7 +123,10 @@ def _flags(table: Table, layout: Layout) -> Iterator[Ballot]:
             raise table.fault(row, columns[flags.index(None)], f"{shown(values[flags.index(None)])} should be 0 or 1.")
         if any(values):
             yield Ballot(
-                row, columns[0], who[row] or None, tuple(c for c, flag in zip(columns, flags, strict=True) if flag)
+                row,
+                columns[0],
+                plain_id(who[row]) or None,
+                tuple(c for c, flag in zip(columns, flags, strict=True) if flag),
             )
 
 

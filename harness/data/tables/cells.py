@@ -24,7 +24,11 @@ def cell(value: Any, depth: int = 0) -> Cell:
     if isinstance(value, str):
         text = value.strip().replace("\r\n", "\n").replace("\r", "\n")
         # Half an emoji, as left by a truncated tweet in JSON, cannot be encoded.
-        return text if text.isascii() else unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
+        return (
+            text
+            if text.isascii()
+            else unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text.replace("\xa0", " ")))
+        )
     if depth > MOST_DEPTH:
         raise RecursionError
     if hasattr(value, "tolist"):
@@ -38,6 +42,11 @@ def cell(value: Any, depth: int = 0) -> Cell:
     if isinstance(value, bytes):
         return cell(value.decode(errors="replace"))
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def plain_id(text: str) -> str:
+    """An id without the `.0` that a round trip through floats leaves."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def shown(value: Cell) -> str:
@@ -60,6 +69,8 @@ class Table:
     cut_short: dict[int, Sequence[str]] = field(default_factory=dict)
     """For rows that end early, the columns that they do not reach."""
     notes: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    """The columns that hold annotators' answers, where the format says so."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -114,4 +125,5 @@ def joined(tables: Sequence[Table]) -> Table:
         whole.cut_short |= {len(whole) + row: columns for row, columns in table.cut_short.items()}
         whole.places += table.places
         whole.notes += table.notes
+        whole.questions += table.questions
     return whole

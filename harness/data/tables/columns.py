@@ -39,7 +39,11 @@ _PER_ANNOTATOR = re.compile(
     r"|(annotator|rater|worker|coder|judge)[\s_.-]+(?!ids?$|name|group|age|gender|count|agreement).+",
     re.IGNORECASE,
 )
-_PER_CLASS = re.compile(r"(?:count|n|num|votes|share|p|prob)[\s_.]+(.+)|(.+)[\s_.]+(?:count|votes|share|prob)", re.I)
+_PER_CLASS = re.compile(
+    r"(?!.*(?:word|char|token|like|retweet|repl|view|follower|annotat|rater|total))"
+    r"(?:(?:count|n|num|votes|share|p|prob)[\s_.]+(.+)|(.+)[\s_.]+(?:count|votes|share|prob))",
+    re.IGNORECASE,
+)
 FEW_CLASSES = 30
 FILE_SPLIT = "(file)"  # the column added to say which of a task's files a row is from
 
@@ -123,21 +127,31 @@ def _by_name(table: Table, free: list[str], reading: Reading) -> dict[str, list[
     return {}
 
 
+def _are_counts(table: Table, columns: list[str]) -> bool:
+    """Whether every row has the same total or, allowing for a few bad cells, nearly all are shares of 1."""
+    rows = [[number(value) or 0 for value in row] for row in zip(*map(table.texts, columns), strict=True)]
+    totals = [sum(row) for row in rows if any(row)]
+    fractions = any(value % 1 for row in rows for value in row)
+    shares = fractions and sum(abs(total - 1) < 0.05 for total in totals) >= 0.9 * len(totals)
+    return shares or (bool(totals) and max(totals) <= 1.05 * min(totals))
+
+
 def _by_content(table: Table, free: list[str], layout: Layout, reading: Reading) -> None:
     """Find the labels among columns whose names say nothing."""
     plain = [name for name in free if all(isinstance(value, str) for value in table.columns[name])]
     values = {name: {class_key(value) for value in set(table.texts(name)) if value} for name in plain}
-    numeric = [name for name in plain if values[name] and all(number(value) is not None for value in values[name])]
+    numeric = [
+        name for name in plain if sum(number(value) is not None for value in values[name]) > len(values[name]) / 2
+    ]
     binary = [name for name in numeric if values[name] <= {"0", "1"}]
-    few = [name for name in plain if 0 < len(values[name]) <= min(FEW_CLASSES, len(table) / 2)]
-    shared = [a for a in few if a not in numeric and any(values[a] & values[b] for b in few if b != a)]
-    rows = zip(*(table.texts(name) for name in numeric), strict=True)
-    totals = [total for row in rows if (total := sum(number(value) or 0 for value in row))]
+    few = [name for name in plain if len(values[name]) <= min(FEW_CLASSES, len(table) / 2)]
+    words = [name for name in few if name not in numeric]
+    shared = [name for name in words if any(values[name] & values[other] for other in words if other != name)]
     if len(binary) > 1 and (reading.kind == "multi" or "annotator" in layout.one):
         layout.many["flags"] = binary
     elif len(named := [name for name in numeric if _PER_CLASS.fullmatch(name)]) > 1:
         layout.many["counts"] = named
-    elif len(numeric) > 1 and totals and max(totals) <= 1.05 * min(totals):
+    elif len(numeric) > 1 and _are_counts(table, numeric):
         layout.many["counts"] = numeric
     elif len(shared) > 1:
         layout.many["votes"] = shared
@@ -157,9 +171,15 @@ def _by_content(table: Table, free: list[str], layout: Layout, reading: Reading)
 
 def _missing(table: Table, role: str) -> HarnessError:
     return HarnessError(
-        f"{table.name}: no column looks like the {role}. Its columns are {listed(table.columns)}. Name one with "
+        f"{table.name}: no filled column looks like the {role}. Its columns are {listed(table.columns)}. Name one with "
         f"--column {role}=NAME. If those are not names, add a header row."
     )
+
+
+def _only(table: Table, found: list[str], role: str) -> str:
+    if len(found) > 1:
+        raise HarnessError(f"{table.name}: {listed(found)} could each be the {role}. Say --column {role}={found[0]}.")
+    return found[0]
 
 
 def recognise(table: Table, reading: Reading) -> Layout:
@@ -172,19 +192,17 @@ def recognise(table: Table, reading: Reading) -> Layout:
         return [name for name in names if any(table.columns[name])]
 
     if not stated & {"label", *PLURAL_ROLES}:
-        layout.many = _by_name(table, free(), reading)
+        if questions := [name for name in free() if name in table.questions]:
+            layout.one["label"] = _only(table, questions, "label")
+        else:
+            layout.many = _by_name(table, free(), reading)
     for role in ("second", *_KNOWN):
         if role in stated or role in layout.one or (role == "annotator" and set(layout.many) & {"votes", "counts"}):
             continue
         # Beside columns of votes, only a column called `label` is the label.
         patterns = _KNOWN[role][:1] if role == "label" and layout.many else _KNOWN[role]
-        found = next(filter(None, (_like(pattern, free()) for pattern in patterns)), [])
-        if len(found) > 1:
-            raise HarnessError(
-                f"{table.name}: {listed(found)} could each be the {role}. Say --column {role}={found[0]}."
-            )
-        if found:
-            layout.one[role] = found[0]
+        if found := next(filter(None, (_like(pattern, free()) for pattern in patterns)), []):
+            layout.one[role] = _only(table, found, role)
     if "text" not in layout.one and "second" in layout.one and fold(layout.one.get("label", "")) == "response":
         layout.one["text"] = layout.one.pop("label")
     if "text" not in layout.one:

@@ -68,7 +68,7 @@ def _lewidi_votes(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield item | {"annotator": annotator, "label": label}
 
 
-def _label_studio_votes(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _label_studio_votes(record: dict[str, Any], questions: set[str]) -> Iterator[dict[str, Any]]:
     """One row for each annotation, with a column for each question. Skipped annotations are no votes."""
     item = record["data"] | {"id": record.get("id")}
     for annotation in [each for each in record["annotations"] if not each.get("was_cancelled")] or [{}]:
@@ -78,15 +78,16 @@ def _label_studio_votes(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
             for result in annotation.get("result", [])
             if result.get("type") in ("choices", "rating")
         }
+        questions.update(answers)
         yield item | answers | {"annotator": who.get("email") or who.get("id") if isinstance(who, dict) else who}
 
 
-def _rows(name: str, records: Records) -> Records:
+def _rows(name: str, records: Records, questions: set[str]) -> Records:
     for place, record in records:
         if not isinstance(record, dict):
             raise HarnessError(f'{name}, {place}: expected an object such as {{"text": ..., "label": ...}}.')
         if "annotations" in record and isinstance(record.get("data"), dict):
-            layout, votes = "Label Studio", _label_studio_votes(record)
+            layout, votes = "Label Studio", _label_studio_votes(record, questions)
         elif {"annotation task", "annotations", "annotators"} <= record.keys():
             layout, votes = "LeWiDi", _lewidi_votes(record)
         else:
@@ -101,8 +102,9 @@ def _rows(name: str, records: Records) -> Records:
 def read_json(path: Path, reading: Reading) -> Table:
     text, notes = decoded(path, reading)
     documents = list(_documents(path.name, text))
-    table = from_records(
-        path.name, _rows(path.name, _records(documents[0][1]) if len(documents) == 1 else iter(documents))
-    )
+    questions: set[str] = set()
+    records = _records(documents[0][1]) if len(documents) == 1 else iter(documents)
+    table = from_records(path.name, _rows(path.name, records, questions))
     table.notes += notes
+    table.questions += questions
     return table

@@ -48,6 +48,14 @@ def _header(rows: Sequence[Sequence[Any]], reading: Reading) -> tuple[tuple[int,
     return (marks[best] if marks else (0, 0)), best
 
 
+def _ends_in_totals(table: Table) -> bool:
+    """Whether the last row says `Total` and holds a value that no other row has, as against being an item."""
+    filled = [values for values in table.columns.values() if values and values[-1]]
+    if not filled or str(filled[0][-1]).casefold().rstrip("s:") not in ("total", "grand total", "sum"):
+        return False
+    return len(filled) == 1 or any(values[-1] not in values[:-1] for values in filled[1:])
+
+
 def _table(name: str, rows: Sequence[Sequence[Any]], reading: Reading) -> Table:
     _, top = _header(rows, reading)
     header = [cell(value) for value in rows[top]] if rows else []
@@ -68,6 +76,10 @@ def _table(name: str, rows: Sequence[Sequence[Any]], reading: Reading) -> Table:
         for values, value in zip(table.columns.values(), cells + [""] * len(names), strict=False):
             values.append(value)
         table.places.append((name, f"row {number}"))
+    if _ends_in_totals(table):
+        table.cut_short.pop(len(table) - 1, None)
+        table.notes.append(f"Left out the totals in {table.places.pop()[1]}.")
+        table.columns = {column: values[:-1] for column, values in table.columns.items()}
     if top:
         table.notes.append(f"Took row {top + 1} of {name} as the header.")
     return table

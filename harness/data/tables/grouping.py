@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.data.parts import SEVERAL_VOTES, SPLITS
-from harness.data.tables.cells import Table, listed, shown
+from harness.data.tables.cells import Table, listed, plain_id, shown
 from harness.data.tables.columns import SPLIT_NAMES, Layout
 from harness.names import fold
 
@@ -43,7 +43,7 @@ def _splits(table: Table, column: str | None) -> list[int]:
 def _keys_by_id(table: Table, layout: Layout, texts: list[tuple[str, str]], splits: list[int]) -> list[tuple]:
     """Ids may restart in each split, and an item's text may stand on only one of its rows, as in merged cells."""
     column = layout.one["id"]
-    ids = table.texts(column)
+    ids = [plain_id(value) for value in table.texts(column)]
     known: dict[tuple[str, int], int] = {}
     for row, key in enumerate(zip(ids, splits, strict=True)):
         if texts[row][0] and not key[0]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
@@ -13,13 +14,14 @@ from harness.data.tables.cells import listed
 from harness.errors import HarnessError
 
 MOST_CLASSES = 1000
-_DECIMAL = re.compile(r"[+-]?(\d{1,15}([.,]\d{0,20})?|\.\d{1,20})")
+_DECIMAL = re.compile(r"[+-]?(\d{1,15}([.,]\d{0,20})?|\.\d{1,20})(e[+-]?\d{1,2})?")
 
 
 @lru_cache(maxsize=1 << 16)
 def class_key(label: str) -> str:
-    """The form in which labels are compared: without case or extra spaces, and numbers by their value."""
-    key = " ".join(label.casefold().replace("\u2212", "-").split())
+    """The form in which labels are compared: without case, extra spaces or a full stop, and numbers by their value."""
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("\u2212", "-").split())
+    key = key.removesuffix(".") or key
     return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}" if _DECIMAL.fullmatch(key) else key
 
 
@@ -41,8 +43,9 @@ def schema_of(labels: Iterable[str], kind: Kind, where: str) -> Schema:
     once = sum(counts.total() == 1 for counts in spelt.values())
     if len(names) > MOST_CLASSES or once > max(20, 0.8 * len(names)):
         raise HarnessError(
-            f"{where} has {len(names):,} different labels, {once:,} of them used once, such as {listed(names.values(), 3)}. "
-            f"Those do not look like classes (at most {MOST_CLASSES:,}). Name the right column with --column label=NAME."
+            f"{where} has {len(names):,} different labels, {once:,} of them used once, such as "
+            f"{listed(names.values(), 3)}. Those do not look like classes, of which there may be {MOST_CLASSES:,}. "
+            "Name the right column with --column label=NAME."
         )
     values = {key: value for key in names if (value := number(key)) is not None}
     if len(values) < len(names):
