@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +19,7 @@ from harness.results.predictions import Predictions
 STEPS = 2048
 ZERO = 2**16 - 1
 FEW_VALUES = 256
+MAX_SEEDS = 1000
 MAX_VALUES = 100_000_000
 MAX_UNPACKED = 2**30
 
@@ -54,13 +57,11 @@ def _from_gaps(gaps: np.ndarray) -> np.ndarray:
 def read_predictions(content: bytes, where: str) -> dict[str, Predictions]:
     with _table(content, where) as table:
         splits = {}
-        for split in pc.unique(table["split"]).to_pylist():
+        for split, rows in _grouped(table, "split").items():
             if split not in ("dev", "test"):
                 raise ValueError(f"the split {split!r} is neither dev nor test")
-            rows = table.filter(pc.field("split") == split)
-            seeds = sorted(pc.unique(rows["seed"]).to_pylist())
-            runs = {int(seed): rows.filter(pc.field("seed") == seed) for seed in seeds}
-            first = runs[seeds[0]]
+            runs = {int(seed): run for seed, run in _grouped(rows, "seed").items()}
+            first = runs[min(runs)]
             counts = pc.list_value_length(first["annotator_labels"])
             for run in runs.values():
                 if not (run["id"].equals(first["id"]) and pc.list_value_length(run["annotator_labels"]).equals(counts)):
@@ -82,6 +83,15 @@ def read_findings(content: bytes, where: str) -> Found:
         for row in table.group_by(["seed", "finding"], use_threads=False).aggregate([("id", "list")]).to_pylist():
             found.setdefault(row["seed"], {})[row["finding"]] = row["id_list"]
     return found
+
+
+def _grouped(table: pa.Table, column: str) -> dict[Any, pa.Table]:
+    """The rows for each of a column's values, which stand together."""
+    runs = pc.run_end_encode(table[column].combine_chunks())
+    if len(runs.values) > MAX_SEEDS or len(runs.values.unique()) < len(runs.values):
+        raise ValueError(f"its rows are not sorted by {column}, or it has more than {MAX_SEEDS} seeds")
+    spans = pairwise([0, *runs.run_ends.to_pylist()])
+    return {value: table[start:end] for value, (start, end) in zip(runs.values.to_pylist(), spans, strict=True)}
 
 
 def _prediction(run: pa.Table) -> Prediction:
@@ -136,7 +146,7 @@ def _to_bytes(table: pa.Table, encodings: dict[str, str] | None = None) -> bytes
     return sink.getvalue().to_pybytes()
 
 
-def check_size(file: pq.ParquetFile, where: str) -> None:
+def _check_size(file: pq.ParquetFile, where: str) -> None:
     """Refuse, from its footer, a file that would unpack to more than we are prepared to hold."""
     groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
     columns = [group.column(column) for group in groups for column in range(group.num_columns)]
@@ -151,7 +161,7 @@ def check_size(file: pq.ParquetFile, where: str) -> None:
 def _table(content: bytes, where: str) -> Iterator[pa.Table]:
     try:
         file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-        check_size(file, where)
+        _check_size(file, where)
         yield file.read(use_threads=False)
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         raise HarnessError(f"{where} is damaged: {error}. Restore it, or run or submit the entry again.") from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -52,6 +53,7 @@ class Predictions:
         return Predictions.of(items, seeds)
 
 
+@lru_cache(maxsize=16)
 def pair_counts(items: Items) -> np.ndarray | None:
     return None if items.annotators is None else np.fromiter(map(len, items.annotators), np.int64, len(items))
 

@@ -11,6 +11,7 @@ from harness.data.tables.cells import Table, listed
 from harness.data.task import Task
 from harness.errors import HarnessError
 from harness.names import fold
+from harness.results.parquet import MAX_SEEDS
 from harness.results.predictions import Predictions, positions
 
 ROLES = ("id", "label", "set", "split", "seed", "text")
@@ -36,6 +37,8 @@ def read_table(table: Table, task: Task, split: str | None = None) -> dict[str, 
         if not re.fullmatch(r"[0-9]{1,15}", seed):
             raise table.fault(row, role["seed"], f"{seed!r} is no seed. Give a whole number.")
         groups[sets[row], splits[row]][int(seed)].append(row)
+        if len(groups[sets[row], splits[row]]) > MAX_SEEDS:
+            raise table.fault(row, role["seed"], f"there are more than {MAX_SEEDS} seeds. Give fewer.")
     schemas = {dataset.info.name: dataset.info.schema for dataset in task.sets}
     predictions: dict[str, dict[str, Predictions]] = defaultdict(dict)
     for (name, side), by_seed in groups.items():
