@@ -142,9 +142,12 @@ def test_yelp5(server, save, monkeypatch):
     assert asked == [("Yelp/yelp_review_full", 40)]
 
 
-def test_the_hub_out_of_reach_gets_a_message():
-    with pytest.raises(HarnessError, match=r"Could not load Yelp/yelp_review_full.*network"):
+def test_a_hub_without_the_set_is_asked_once_and_gets_a_message(server, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    with pytest.raises(HarnessError, match=r"Could not load Yelp/yelp_review_full.*404.*network"):
         load_task("yelp5")
+    assert len({path for path in server.requests if "yelp_review_full" in path}) == 1
 
 
 @pytest.mark.parametrize("base", ["goemotions-raters", "goemotions-raters-ekman"])
