@@ -10,6 +10,7 @@ from .nn.encoder import Encoder
 from .nn.losses import cross_entropy, mean_where, mixup, sharpen, squared_error, supervised
 from .nn.meta import MetaOptimiser, estimated_meta_loss, trial_step
 from .recipe import Recipe
+from .results.incoming import score
 from .runner.calibration import Calibration
 from .runner.folds import out_of_fold
 from .runner.lab import Lab
@@ -53,6 +54,7 @@ __all__ = [
     "out_of_fold",
     "param",
     "run",
+    "score",
     "sharpen",
     "squared_error",
     "supervised",

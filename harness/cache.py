@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -161,9 +161,9 @@ def size(folder: Path) -> int:
     return total
 
 
-def _entries() -> list[Path]:
+def _entries(kinds: Sequence[str] = KINDS) -> list[Path]:
     ours = "[0-9a-f]" * 32
-    return [path for kind in KINDS for form in (ours, f"{PARTIAL}*") for path in cache_folder(kind).glob(form)]
+    return [path for kind in kinds for form in (ours, f"{PARTIAL}*") for path in cache_folder(kind).glob(form)]
 
 
 def trim() -> None:
@@ -182,9 +182,9 @@ def trim() -> None:
             excess -= nbytes
 
 
-def clear() -> None:
+def clear(kinds: Sequence[str] = KINDS) -> None:
     """Remove every computed result. Downloaded data stays."""
-    for folder in _entries():
+    for folder in _entries(kinds):
         remove(folder)
 
 

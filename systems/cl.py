@@ -31,7 +31,7 @@ def cross_validate(lab: Lab, folds: int) -> dict[str, np.ndarray]:
 
 
 def prune(labels: np.ndarray, probabilities: np.ndarray, filter_by: str) -> tuple[np.ndarray, np.ndarray]:
-    """For one head: which labels are issues, and each item's weight, 1 over its class's diagonal in the noise matrix."""
+    """One head's issues, and each item's weight: 1 over its class's diagonal in the noise matrix."""
     from cleanlab.count import compute_confident_joint, estimate_latent
     from cleanlab.filter import find_label_issues
 

@@ -28,11 +28,11 @@ class SLaNT(NeuralSystem):
     name = "slant"
     encoders = 3
 
-    lambda_u = param(1.0, choices=(0, 0.1, 0.3, 1, 25, 50, 150), least=0, help="The weight of the relabelled part.")
+    lambda_u = param(0.1, choices=(0, 0.1, 0.3, 1, 25, 50, 150), least=0, help="The weight of the relabelled part.")
     temperature = param(0.5, least=0.01, help="T, of the sharpening.")
     alpha = param(0.5, least=0, help="MixUp draws from Beta(alpha, alpha).")
     mlm_epochs = param(1, least=0, help="Masked-language training, where all layers train.")
-    warm_share = param(0.4, least=0, most=1, help="The first early stop, as a share of the epochs. The second is half.")
+    warm_share = param(0.2, choices=(0.2, 0.4), least=0, most=1, help="The share of the epochs before the first stop.")
     augmentation = param(True, help="False guesses from the texts as they are (ablation).")
     ensemble = param(True, help="False guesses with the first encoder alone (ablation).")
     label_confidence = param(True, help="False sets w to 0 (ablation).")
@@ -72,7 +72,7 @@ class SLaNT(NeuralSystem):
 def identify_and_guess(
     lab: Lab, encoders: Sequence[Encoder], warm_share: float, augmentation: bool
 ) -> dict[str, np.ndarray]:
-    """All that comes before the tuned parameters, so that the trials share it."""
+    """All that comes before retraining, as one stage that the trials share."""
     train = lab.data.train
     members = [early_stop(encoder, train, warm_share, lab) for encoder in encoders]
     guesses = members[0].probabilities(train.items)

@@ -34,3 +34,11 @@ def samples(real_data):
     if not (real_data.parent / "samples").is_dir():
         pytest.skip("there is no samples folder beside HARNESS_DATA")
     return real_data.parent / "samples"
+
+
+@pytest.fixture(scope="session")
+def profiles(tmp_path_factory):
+    """The three profiles on tiny random models."""
+    from harness.runner.miniature import write_profiles
+
+    return write_profiles(tmp_path_factory.mktemp("models"))

@@ -8,8 +8,22 @@ import typer
 from harness.errors import HarnessError
 
 # Each is a module here with a function `command`.
-COMMANDS = ("run", "score", "submit", "export", "leaderboard", "compare", "list", "show", "fetch", "cache", "new",
-            "check", "kit")
+COMMANDS = (
+    "run",
+    "sweep",
+    "score",
+    "submit",
+    "export",
+    "leaderboard",
+    "compare",
+    "list",
+    "show",
+    "fetch",
+    "cache",
+    "new",
+    "check",
+    "kit",
+)
 
 app = typer.Typer(
     help="Compare text classifiers on noisy labels and disagreeing annotators.",
@@ -19,10 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    try:
-        app.command(_name)(import_module(f"harness.cli.{_name}").command)
-    except ModuleNotFoundError:
-        pass
+    app.command(_name)(import_module(f"harness.cli.{_name}").command)
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -24,3 +26,13 @@ def assignments(pairs: list[str] | None) -> dict[str, str]:
         if "=" not in pair:
             raise HarnessError(f"--set {pair}: write KEY=VALUE, such as epochs=3.")
     return {key.strip(): value for key, _, value in (pair.partition("=") for pair in pairs or [])}
+
+
+def results_only() -> AbstractContextManager[object]:
+    """Within this block, whatever a plugin prints goes to standard error."""
+    return redirect_stdout(sys.stderr)
+
+
+def names(joined: str | None) -> list[str]:
+    """The names in a list such as A,B."""
+    return [name.strip() for name in (joined or "").split(",") if name.strip()]

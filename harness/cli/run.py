@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from harness.cli import options
+from harness.cli import options, reading
 
 
 def command(
@@ -19,18 +19,23 @@ def command(
     sets: options.Sets = None,
     split: Annotated[str, Option("--split", help="dev reports dev scores only, and submits nothing.")] = "test",
     device: options.Device = None,
+    limit: reading.Limit = None,
+    metric: reading.Metric = None,
+    column: reading.Column = None,
+    kind: reading.Kind = None,
+    classes: reading.Classes = None,
+    language: reading.Language = None,
+    encoding: reading.Encoding = None,
+    sheet: reading.Sheet = None,
     out: options.Out = Path(),
     as_json: options.Json = False,
 ) -> None:
     """Tune a system on a task, score it, and put it on the board."""
-    from contextlib import redirect_stdout
-    from sys import stderr
-
     from harness.runner.run import run
     from harness.runner.summary import report
 
     parameters = options.assignments(sets)
-    with redirect_stdout(stderr):  # whatever a plugin prints is not a result
+    with options.results_only():
         result = run(
             system,
             task,
@@ -44,6 +49,9 @@ def command(
             parameters=parameters,
             split=split,
             device=device,
+            limit=limit,
+            metric=metric,
+            reading=reading.reading_of(column, kind, classes, language, encoding, sheet),
         )
     if as_json:
         paths = {

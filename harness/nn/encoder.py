@@ -135,7 +135,7 @@ class Encoder:
         return len(items) * self.max_tokens * self.width * 2 <= cache.budget() / 4
 
     def _lower(self) -> Layers | Whole:
-        return tower(_backbone(self.checkpoint, self.hardware), self._depths[0]).eval()
+        return tower(_backbone(self.checkpoint, self.hardware), self._depths[0])
 
     def _recompute(self, lower: Layers | Whole | None, items: Items) -> Packed:
         tokens, _ = tokenise(self.checkpoint, items.texts, items.second, self.max_tokens)

@@ -89,5 +89,5 @@ class Whole(nn.Module):
 def tower(model: Any, top: int | None = None) -> Layers | Whole:
     """A model from its embeddings up to a layer."""
     if model.config.model_type in CUTTABLE:
-        return Layers(model.encoder.layer[:top], model.embeddings)
-    return Whole(model)
+        return Layers(model.encoder.layer[:top], model.embeddings).train(model.training)
+    return Whole(model).train(model.training)

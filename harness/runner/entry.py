@@ -33,7 +33,7 @@ def run_sets(plan: Plan, task: Task, splits: Sequence[str], suite: Sequence[Data
     def experiment(dataset: Dataset) -> Experiment:
         info = dataset.info
         others = [each for each in suite if each.info.name != info.name and each.info.schema.shape == info.schema.shape]
-        return Experiment(plan, dataset, others)
+        return Experiment(plan, dataset, others, task.version)
 
     for dataset in task.sets:
         experiment(dataset).check()

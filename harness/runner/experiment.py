@@ -79,9 +79,10 @@ class Fit:
 
 
 class Experiment:
-    def __init__(self, plan: Plan, dataset: Dataset, others: Sequence[Dataset] = ()) -> None:
-        self.plan, self.dataset, self.others = plan, dataset, others
+    def __init__(self, plan: Plan, dataset: Dataset, others: Sequence[Dataset] = (), version: int = 1) -> None:
+        self.plan, self.dataset, self.others, self.version = plan, dataset, others, version
         self.title = f"{plan.system.name} on {dataset.info.name}"
+        self._prepared: dict[int, tuple[TrainingData, Prepared]] = {}
 
     @cached_property
     def equipment(self) -> Equipment:
@@ -101,34 +102,43 @@ class Experiment:
             generator=find(models.generator) if models.generator else None,
             hardware=plan.hardware,
             recipe=profile.default_recipe(plan.overrides if issubclass(plan.system, NeuralSystem) else {}),
-            code=cache.key(plan.system.name, plan.code, shared_code(), versions()),
+            code=cache.key(plan.system.name, plan.code, shared_code(), versions(), self.version),
         )
 
-    def lab(self, seed: int, report: Report | None = None) -> tuple[Lab, Prepared]:
-        """A fresh lab, whose data holds only what the system declares."""
+    def data(self, seed: int) -> tuple[TrainingData, Prepared]:
+        """One seed's data, holding only what the system declares, beside what the harness knows about it."""
         plan = self.plan
-        prepared = prepare(self.dataset, plan.noise, plan.dev, seed)
-        data = prepared.data
-        suite = [prepare(other, plan.noise, plan.dev, seed).data.train for other in self.others]
-        data = replace(data, find_trusted=data.find_trusted if "trusted" in plan.uses else None, suite=tuple(suite))
-        return Lab(_read_only(data), seed, self.equipment, bool(plan.defaults.get("calibrate", True)), report), prepared
+        if seed not in self._prepared:
+            prepared = prepare(self.dataset, plan.noise, plan.dev, seed)
+            suite = tuple(prepare(other, plan.noise, plan.dev, seed).data.train for other in self.others)
+            find_trusted = prepared.data.find_trusted if "trusted" in plan.uses else None
+            data = replace(prepared.data, find_trusted=find_trusted, suite=suite)
+            self._prepared = {seed: (_read_only(data), prepared)}
+        return self._prepared[seed]
+
+    def lab(self, seed: int, report: Report | None = None) -> Lab:
+        calibrate = bool(self.plan.defaults.get("calibrate", True))
+        return Lab(self.data(seed)[0], seed, self.equipment, calibrate, report)
+
+    def refusal(self) -> str | None:
+        """Why the system declines this set, if it does."""
+        return self.plan.system(**self.plan.defaults).declines(self.data(0)[0])
 
     def check(self) -> None:
         """Raise now if the system declines this set, or its models cannot be had."""
-        lab, system = self.lab(0)[0], self.plan.system(**self.plan.defaults)
-        if reason := system.declines(lab.data):
-            raise Declined(f"{system.name} cannot run on {self.dataset.info.name}: {reason}")
-        system.download(lab)
+        if reason := self.refusal():
+            raise Declined(f"{self.plan.system.name} cannot run on {self.dataset.info.name}: {reason}")
+        self.plan.system(**self.plan.defaults).download(self.lab(0))
 
     def tune(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """The best parameters on dev with seed 0, and the record of every trial."""
         plan, info = self.plan, self.dataset.info
         if not (plan.trials and plan.space):
             return plan.defaults, []
-        study = cache.key("study", self.lab(0)[0], plan.defaults, plan.space)
+        study = cache.key("study", self.lab(0), plan.defaults, plan.space)
 
         def objective(values: dict[str, Any], report: Report) -> float:
-            lab, system = self.lab(0, report)[0], plan.system(**plan.defaults | values)
+            lab, system = self.lab(0, report), plan.system(**plan.defaults | values)
             system.fit(lab.data, lab)
             return measure(info.metric, self.predict(system, lab.data.dev.items), lab.data.dev, info.schema)
 
@@ -148,7 +158,7 @@ class Experiment:
 
     def fit(self, values: dict[str, Any], seed: int, splits: Sequence[str]) -> Fit:
         """Fit once, and predict the named splits."""
-        lab, prepared = self.lab(seed)
+        lab, prepared = self.lab(seed), self.data(seed)[1]
         targets = {name: {"dev": lab.data.dev.items, "test": self.dataset.test_items}[name] for name in splits}
 
         def make(folder: Path) -> dict[str, Any]:

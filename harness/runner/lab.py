@@ -47,7 +47,7 @@ class Equipment:
     hardware: Hardware
     recipe: Recipe
     code: str
-    """A hash of the system's source and of the code that it runs on."""
+    """A hash of the system's source, the code that it runs on, and the task's version."""
 
 
 @dataclass(eq=False)
@@ -194,7 +194,7 @@ class Lab:
         return Batch((split.items,), np.sort(rows), self.equipment.hardware.device)
 
     def adapted(self, encoder: Encoder, epochs: int) -> Encoder:
-        """The encoder after masked-language training on the train texts, if all its layers train and it has that head."""
+        """The encoder after masked-language training on the train texts, if it trains whole and has that head."""
         if not (epochs and encoder.trains_whole and language.predicts_words(encoder.checkpoint)):
             return encoder
         return language.adapt(encoder, self.data.train.items, replace(self.recipe, epochs=epochs), self.equipment.code)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -75,6 +76,16 @@ def summaries() -> dict[str, str]:
         except HarnessError as error:
             found[each.name] = f"BROKEN: {error}"
     return found
+
+
+def names_system(name: str) -> bool:
+    """Whether a name is a system's and not a task's."""
+    from harness.data.catalog import builtin_paths
+
+    if not re.fullmatch(r"[\w -]+", name):
+        return name.endswith(".py")
+    systems = [each.name for each in listed()]
+    return match(name, [*builtin_paths(), *systems], "system or task") in systems
 
 
 def refuse_duplicates(name: str, origins: list[str]) -> None:

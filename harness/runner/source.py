@@ -32,7 +32,12 @@ def versions() -> dict[str, str]:
 
 
 def system_code(system: type[System]) -> str | None:
-    """A hash of the files that define a system and its bases, and of those beside them that they import.
+    files = system_files(system)
+    return None if files is None else _hash(files)
+
+
+def system_files(system: type[System]) -> list[Path] | None:
+    """The files that define a system and its bases, and those beside them that they import.
 
     None where there is no file, as in a notebook.
     """
@@ -48,7 +53,7 @@ def system_code(system: type[System]) -> str | None:
         if (path := waiting.pop()) not in found:
             found.add(path)
             waiting += _imported(path)
-    return _hash(found)
+    return sorted(found)
 
 
 def _imported(path: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import optuna
 from optuna.storages import JournalStorage
-from optuna.storages.journal import BaseJournalFileLock, JournalFileBackend
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
 from harness import cache
@@ -23,7 +23,7 @@ RANDOM_START = 4
 STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 
 
-class _Held(BaseJournalFileLock):
+class _Held(JournalFileOpenLock):
     """The study is locked from outside. Optuna's own lock is a file that a killed process leaves behind."""
 
     def acquire(self) -> bool:
@@ -73,7 +73,7 @@ def _journal(name: str) -> JournalStorage:
     with path.open("a+b") as file:  # a write that was cut short leaves half a line, which would spoil the next
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)
-    return JournalStorage(JournalFileBackend(str(path), _Held()))
+    return JournalStorage(JournalFileBackend(str(path), _Held(str(path))))
 
 
 def _finished(study: optuna.Study) -> list[optuna.trial.FrozenTrial]:
