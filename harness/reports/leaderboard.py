@@ -81,6 +81,7 @@ def rebuild(out: Path, source: str | None = None, *, write: bool = True) -> Outc
         task = load_task(source)
         tasks[task.identity, None] = task
         only = slug(task.board_name)
+        source = source if len(task.sets) == len(task.members) else task.name  # a board holds a suite's every set
     outcome = Outcome()
     with stored.lock(out):
         before = read_boards(out / "leaderboard")
@@ -120,9 +121,9 @@ def _recompute(
         outcome.unverified[name] = str(error)
         return
     entries = {}
-    for path in manifests:
+    for path, manifest in manifests.items():
         try:
-            entries[path.name] = results_of(stored.load(path), task, str(path))
+            entries[path.name] = results_of(stored.load(path, manifest.setting.split), task, str(path))
         except (HarnessError, OSError) as error:
             outcome.damaged.append(str(error))
     if entries:

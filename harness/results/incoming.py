@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from harness.data.catalog import builtin_paths
 from harness.data.definition import reading_keys
@@ -28,7 +28,7 @@ from harness.results.table import read_table
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    Source = str | Path | DataFrame | Task
+    Source: TypeAlias = str | Path | DataFrame | Task
 
 BySet = dict[str, dict[str, Predictions]]
 HowToRead = Reading | Mapping[str, Any] | None

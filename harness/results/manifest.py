@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 FORMAT = 1
 BASELINE = "soft-labels"
 
+_RATE = r"[0-9](\.[0-9]+)?(e-[0-9]+)?"
+
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Count = Annotated[int, Field(ge=0)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -39,11 +41,11 @@ class Setting(Record):
     """A hash of the task, the same for the public and the private part of a kit."""
     page: Name
     """The name of the task's folder under submissions/ and leaderboard/."""
-    source: str | None = None
+    source: Annotated[str, Field(pattern=r"^[^\x00]+$")] | None = None
     """How to load the task again: a built-in name, or a path from the folder that holds submissions/."""
     reading: dict[str, Any] = {}
     """The options that said how to read a data file."""
-    noise: str | None = None
+    noise: Annotated[str, Field(pattern=rf"^[a-z]+:{_RATE}(,{_RATE})?$")] | None = None
     """The injected noise, as `kind:rate`."""
     dev: Literal["noisy", "clean"] = "noisy"
     """Whether injected noise also went on dev."""

@@ -54,12 +54,14 @@ def _from_gaps(gaps: np.ndarray) -> np.ndarray:
     return weights / np.maximum(weights.sum(-1, keepdims=True), 1)
 
 
-def read_predictions(content: bytes, where: str) -> dict[str, Predictions]:
+def read_predictions(content: bytes, where: str, only: str | None = None) -> dict[str, Predictions]:
     with _table(content, where) as table:
         splits = {}
         for split, rows in _grouped(table, "split").items():
             if split not in ("dev", "test"):
                 raise ValueError(f"the split {split!r} is neither dev nor test")
+            if only not in (None, split):
+                continue
             runs = {int(seed): run for seed, run in _grouped(rows, "seed").items()}
             first = runs[min(runs)]
             counts = pc.list_value_length(first["annotator_labels"])
@@ -146,22 +148,33 @@ def _to_bytes(table: pa.Table, encodings: dict[str, str] | None = None) -> bytes
     return sink.getvalue().to_pybytes()
 
 
-def _check_size(file: pq.ParquetFile, where: str) -> None:
-    """Refuse, from its footer, a file that would unpack to more than we are prepared to hold."""
-    groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+def _unpacked(content: bytes, where: str) -> pa.Table:
+    """The file's table, unless it would take more memory than we are prepared to give it."""
+
+    def check(values: int, size: int) -> None:
+        if values > MAX_VALUES or size > MAX_UNPACKED:
+            raise HarnessError(f"{where} unpacks to more than {MAX_VALUES:,} values or 1 GiB. Submit fewer seeds.")
+
+    footer = pq.read_metadata(pa.BufferReader(content))
+    groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
     columns = [group.column(column) for group in groups for column in range(group.num_columns)]
-    if (
-        sum(c.num_values for c in columns) > MAX_VALUES
-        or sum(c.total_uncompressed_size for c in columns) > MAX_UNPACKED
-    ):
-        raise HarnessError(f"{where} unpacks to more than {MAX_VALUES:,} values or 1 GiB. Submit fewer seeds.")
+    check(sum(column.num_values for column in columns), sum(column.total_uncompressed_size for column in columns))
+    # The footer counts a repeated text once, so such texts are measured before they are written out for each row.
+    coded = {c.path_in_schema for c in columns if "BYTE" in c.physical_type and set(c.encodings) - {"PLAIN", "RLE"}}
+    if coded - {"split", "finding", "id"}:
+        raise ValueError(f"it has text in {', '.join(sorted(coded))}")
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=coded, page_checksum_verification=True)
+    table = file.read(use_threads=False)
+    for name in coded:
+        lengths = (pc.binary_length(chunk.dictionary).take(chunk.indices) for chunk in table[name].chunks)
+        check(0, sum(pc.sum(each).as_py() or 0 for each in lengths))
+        table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.string()))
+    return table
 
 
 @contextmanager
 def _table(content: bytes, where: str) -> Iterator[pa.Table]:
     try:
-        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-        _check_size(file, where)
-        yield file.read(use_threads=False)
-    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        yield _unpacked(content, where)
+    except (pa.ArrowException, OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise HarnessError(f"{where} is damaged: {error}. Restore it, or run or submit the entry again.") from error

@@ -66,8 +66,8 @@ def some(names: Iterable[object]) -> str:
 
 def refuse(bad: np.ndarray, ids: Sequence[str], where: str, problem: str) -> None:
     """Raise if any item has the problem, naming the items."""
-    rows = np.flatnonzero(bad.any(axis=tuple(range(1, bad.ndim))))
-    if len(rows):
+    rows = np.flatnonzero(bad.any(axis=tuple(range(1, bad.ndim)))).tolist()
+    if rows:
         raise HarnessError(f"{where}: {problem}. Correct the rows with id {some(ids[row] for row in rows)}.")
 
 

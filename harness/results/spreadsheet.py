@@ -14,6 +14,6 @@ def csv_text(records: Iterable[Mapping[str, object]]) -> str:
     """A header and a row for each record. Records need not have the same fields."""
     records, text = list(records), io.StringIO()
     names = list(dict.fromkeys(name for record in records for name in record))
-    rows = [names, *([record.get(name) for name in names] for record in records)]
+    rows: list[Iterable[object]] = [names, *([record.get(name) for name in names] for record in records)]
     csv.writer(text, lineterminator="\n").writerows(map(_safe, row) for row in rows)
     return text.getvalue()

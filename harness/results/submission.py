@@ -33,7 +33,7 @@ def found_ids(findings: Findings, train: Split) -> dict[str, list[str]]:
     """The train items on which a method's findings bear, for `Submission.findings`."""
     relabelled = None if findings.relabelled is None else findings.relabelled != train.labels
     masks = {"flagged": findings.flagged, "relabelled": relabelled, "discarded": findings.discarded}
-    return {kind: train.items.take(mask.any(-1)).ids for kind, mask in masks.items() if mask is not None}
+    return {kind: train.items.take(mask.sum(-1) > 0).ids for kind, mask in masks.items() if mask is not None}
 
 
 def lock(out: Path) -> BaseFileLock:
@@ -76,12 +76,12 @@ def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
     return path
 
 
-def load(path: Path) -> Submission:
-    """Read a submission from its folder, or from a zip of it."""
-    return from_files(read_files(Path(path)), Path(path))
+def load(path: Path, split: str | None = None) -> Submission:
+    """Read a submission from its folder, or from a zip of it; with `split`, only that split's predictions."""
+    return from_files(read_files(Path(path)), Path(path), split)
 
 
-def from_files(files: Mapping[str, bytes], path: Path) -> Submission:
+def from_files(files: Mapping[str, bytes], path: Path, split: str | None = None) -> Submission:
     if MANIFEST not in files:
         raise HarnessError(f"{path} has no {MANIFEST}. Give the folder that `harness run` or `harness submit` wrote.")
     manifest = parse_manifest(files[MANIFEST], path)
@@ -90,7 +90,7 @@ def from_files(files: Mapping[str, bytes], path: Path) -> Submission:
         predictions, findings = _file_names(name)
         if predictions not in files:
             raise HarnessError(f"{path / predictions} is missing. Restore it, or run or submit the entry again.")
-        submission.predictions[name] = parquet.read_predictions(files[predictions], str(path / predictions))
+        submission.predictions[name] = parquet.read_predictions(files[predictions], str(path / predictions), split)
         if findings in files:
             submission.findings[name] = parquet.read_findings(files[findings], str(path / findings))
     return submission

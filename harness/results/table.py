@@ -14,7 +14,7 @@ from harness.names import fold
 from harness.results.parquet import MAX_SEEDS
 from harness.results.predictions import Predictions, positions
 
-ROLES = ("id", "label", "set", "split", "seed", "text")
+ROLES = ("id", "label", "set", "split", "seed")
 PREFIXES = ("p_", "prob_", "")
 
 
@@ -45,9 +45,9 @@ def read_table(table: Table, task: Task, split: str | None = None) -> dict[str, 
         if name in schemas and split in (None, side or split):
             first, *others = by_seed.values()
             names = [ids[row] for row in first]
-            for seed, rows in zip(list(by_seed)[1:], others, strict=True):
-                order = positions([ids[row] for row in rows], names, f"{table.name}, seed {seed}")
-                by_seed[seed] = [rows[at] for at in order]
+            for run, rows in zip(list(by_seed)[1:], others, strict=True):
+                order = positions([ids[row] for row in rows], names, f"{table.name}, seed {run}")
+                by_seed[run] = [rows[at] for at in order]
             read = {seed: _prediction(table, rows, schemas[name], role) for seed, rows in by_seed.items()}
             predictions[name][side] = Predictions(names, read)
     if not predictions:
@@ -77,6 +77,8 @@ def _prediction(table: Table, rows: Sequence[int], schema: Schema, role: dict[st
             continue
         spellings = [_spelling(column.casefold().removeprefix(prefix)) for prefix in PREFIXES]
         at = next((number[spelling] for spelling in spellings if spelling in number), None)
+        if at is None and not all(re.fullmatch(r"[-+.,\deE %]*", str(values[row])) for row in rows):
+            continue  # texts or remarks
         if at is None or at in columns:
             raise HarnessError(
                 f"{table.name}: the column {column!r} is {'no class' if at is None else 'a class given twice'}. "

@@ -35,7 +35,7 @@ def extra_scores(
     names: Sequence[str], folder: Path, prediction: Prediction, gold: Split, info: SetInfo
 ) -> dict[str, float]:
     """Each number that the metrics return for the hard labels, as `evaluate/<its key>`."""
-    scores = {}
+    scores: dict[str, float] = {}
     heads = slice(None) if info.schema.kind == "multi" else 0
     for name in names:
         try:

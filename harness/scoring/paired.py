@@ -13,9 +13,10 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
-# Three seeds often lie closer together than their true spread, and Satterthwaite's rule would then all but ignore
-# them. So, for the degrees of freedom only, their variance is counted this many times.
+# A few seeds often lie closer together than their true spread, and Satterthwaite's rule would then all but ignore
+# them. These two were set by simulation, to keep false findings under ALPHA and still find real gaps.
 CAUTION = 2
+BORROWED_FREEDOM = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Estimate:
 
     @classmethod
     def mean(cls, parts: Sequence[Estimate]) -> Estimate:
-        """The mean over a suite's sets. Their items are independent; their seeds are not assumed to be."""
+        """The mean over a suite's sets. Each has its own items and its own fits."""
         count = len(parts)
         known = [part.deviations for part in parts if part.deviations is not None]
         return cls(
@@ -51,15 +52,15 @@ class Estimate:
             min(part.items for part in parts),
             sum(part.item_variance for part in parts) / count**2,
             min(part.seeds for part in parts),
-            (sum(part.seed_variance**0.5 for part in parts) / count) ** 2,
+            sum(part.seed_variance for part in parts) / count**2,
             np.concatenate(known) / count if len(known) == count else None,
         )
 
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        error, freedom = _combine(self.item_variance, self.items, self.seed_variance, self.seeds)
-        return float(error * stdtrit(freedom, 1 - ALPHA / 2))
+        freedom = _freedom((self.item_variance, self.items - 1), (CAUTION * self.seed_variance, self.seeds - 1))
+        return float((self.item_variance + self.seed_variance) ** 0.5 * stdtrit(freedom, 1 - ALPHA / 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,23 +105,30 @@ def differences(estimates: Sequence[Estimate]) -> Differences:
     if paired:
         deviations = np.stack(list(paired.values()))
         covariance[np.ix_(list(paired), list(paired))] = deviations @ deviations.T
-    if (seed > 0).any():
-        # Among many entries, some have seeds that agree by luck. None is credited with less than the median spread.
-        seed = np.where(seed > 0, np.maximum(seed, np.median((seed * seeds)[seed > 0]) / seeds), 0)
-    varying = np.where(seed > 0, seeds, np.inf)
-    error, freedom = _combine(
-        np.maximum(np.add.outer(item, item) - 2 * covariance, 0),
-        min(estimate.items for estimate in estimates),
-        np.add.outer(seed, seed),
-        np.minimum.outer(varying, varying),
-    )
-    return Differences(np.subtract.outer(score, score), error, freedom)
+    item = np.maximum(np.add.outer(item, item) - 2 * covariance, 0)
+    seed, own = _moderated(seed, seeds)
+    items = min(estimate.items for estimate in estimates)
+    freedom = _freedom((item, items - 1), (seed[:, None], own[:, None]), (seed, own))
+    return Differences(np.subtract.outer(score, score), np.sqrt(item + np.add.outer(seed, seed)), freedom)
 
 
-def _combine(
-    item: np.ndarray | float, items: int, seed: np.ndarray | float, seeds: np.ndarray | int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The standard error, and Satterthwaite's degrees of freedom with the seeds of one entry only."""
-    share = CAUTION * seed / np.maximum(item + CAUTION * seed, 1e-100)
-    spread = (1 - share) ** 2 / max(items - 1, 1) + share**2 / np.maximum(seeds - 1, 1)
-    return np.sqrt(item + seed), 1 / np.maximum(spread, 1e-9)
+def _moderated(variance: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The entries' seed variances and their degrees of freedom, in the light of each other.
+
+    Some entries have seeds that agree by luck, so none that varies is credited with less than CAUTION times the median
+    variance. That floor rests on many runs, which earns an entry of three seeds or more some degrees of freedom.
+    Two seeds earn none, and with fewer than four entries count for less than their one.
+    """
+    varies = variance > 0
+    if not varies.any():
+        return variance, seeds - 1
+    floor = CAUTION * np.median((variance * seeds)[varies]) / seeds
+    borrowed = np.clip((varies.sum() - 2) / 2, 0, BORROWED_FREEDOM)
+    freedom = np.where(seeds > 2, seeds - 1 + borrowed, np.clip(varies.sum() / 4, 0.5, 1))
+    return np.where(varies, np.maximum(variance, floor), 0), freedom
+
+
+def _freedom(*parts: tuple[np.ndarray | float, np.ndarray | int]) -> np.ndarray:
+    """Satterthwaite's degrees of freedom for a sum of variances, each given with its own."""
+    total = np.maximum(sum(variance for variance, _ in parts), 1e-100)
+    return 1 / np.maximum(sum((variance / total) ** 2 / np.where(own > 0, own, 1) for variance, own in parts), 1e-9)

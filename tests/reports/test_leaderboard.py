@@ -178,6 +178,16 @@ def test_a_submission_cannot_bring_its_own_labels(demo, tmp_path):
     assert "may not bring their own task" in rebuild(tmp_path).unverified["demo/quick"]
 
 
+@pytest.mark.parametrize("field", ["noise", "reading", "source", "limit", "metric", "identity", "page"])
+def test_a_wrong_manifest_never_takes_the_others_off_their_board(field, demo, tmp_path):
+    enter(demo, tmp_path, "good")
+    path = save(submission(demo, tmp_path, "a-wrong"), tmp_path) / "manifest.json"
+    manifest = json.loads(path.read_text())
+    for value in ("x:y", "../\0", -1, {"files": 1}, {"columns": 1}):
+        path.write_text(json.dumps(manifest | {"setting": manifest["setting"] | {field: value}}))
+        assert "good" in [row.entry.system for row in rebuild(tmp_path).boards["demo/quick"].tables[0].rows]
+
+
 def test_a_board_whose_entries_are_gone_goes_too_but_other_files_stay(demo, tmp_path):
     three(demo, tmp_path)
     three(demo, tmp_path, noise="flip:0.2")

@@ -45,7 +45,7 @@ SAVED = {
     "prefixed.jsonl": lambda table, path: (
         table.set_index("id").add_prefix("p_").reset_index().to_json(path, orient="records", lines=True)
     ),
-    "book.xlsx": lambda table, path: table.to_excel(path, index=False),
+    "book.xlsx": lambda table, path: table.assign(remarks="fine").to_excel(path, index=False),
     "columns.parquet": lambda table, path: table.to_parquet(path),
     "mac.zip": lambda table, path: zipped(path, {"run/p.csv": table.to_csv(), "__MACOSX/run/._p.csv": "x"}),
 }

@@ -33,7 +33,7 @@ def test_real_files_enter_rank_and_export_with_their_known_scores(samples, tmp_p
     assert set(boards) == {"lewidi/quick", "lewidi/quick_dev-split", "lewidi2025/quick", "lewidi2025/quick_dev-split"}
 
     def column(board, metric=None):
-        return [table.rows[0].metrics[metric or table.metric] for table in boards[board].tables]
+        return [row.metrics[metric or t.metric] for t in boards[board].tables for row in t.rows if not row.shipped]
 
     assert column("lewidi/quick") == pytest.approx([0.6074, 0.9985, 1.8885, 0.4967], abs=5e-5)
     assert column("lewidi/quick", "f1_micro") == pytest.approx([0.7439, 0.8750, 0.5793, 0.7690], abs=5e-5)

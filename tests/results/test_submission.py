@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from entries import submission, tree
 from hypothesis import given
@@ -106,6 +108,13 @@ def test_a_damaged_file_is_refused_or_reads_the_same(data):
         assert "x.parquet" in str(error)
     else:
         assert np.array_equal(read["test"].seeds[0].probabilities, whole.probabilities)
+
+
+def test_a_small_file_that_repeats_a_long_text_is_refused_before_it_unpacks(tmp_path):
+    ids = pa.DictionaryArray.from_arrays(np.zeros(200_000, np.int32), ["x" * 100_000])
+    pq.write_table(pa.table({"id": ids}), tmp_path / "p", store_schema=False)
+    with pytest.raises(HarnessError, match="unpacks to more than"):
+        parquet.read_predictions((tmp_path / "p").read_bytes(), "p")
 
 
 def test_a_later_format_is_neither_read_nor_overwritten(demo, tmp_path):

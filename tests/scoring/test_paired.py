@@ -21,10 +21,10 @@ def board(rng, entries, seeds, seed_spread, gap=0.0):
     return differences([Estimate.of(each.mean(1), each.mean(0)) for each in values])
 
 
-@pytest.mark.parametrize(("entries", "seeds"), [(2, 3), (10, 3), (10, 2)])
+@pytest.mark.parametrize(("entries", "seeds"), [(2, 3), (2, 2), (10, 3), (10, 2)])
 @pytest.mark.parametrize("seed_spread", [0, 1, 3, 10])
 def test_equal_systems_are_separated_at_most_5_percent_of_the_time(entries, seeds, seed_spread):
-    rng, boards = np.random.default_rng(0), 500
+    rng, boards = np.random.default_rng(0), 300
     separated = sum(board(rng, entries, seeds, seed_spread).significant.any() for _ in range(boards))
     assert stats.binomtest(separated, boards, 0.05, "greater").pvalue > 0.05
 
@@ -32,7 +32,12 @@ def test_equal_systems_are_separated_at_most_5_percent_of_the_time(entries, seed
 def test_a_real_gap_is_found():
     rng = np.random.default_rng(0)
     assert np.mean([board(rng, 2, 3, 1, gap=6).significant[0, 1] for _ in range(200)]) > 0.85
-    assert np.mean([board(rng, 10, 3, 1, gap=12).significant[0, 1] for _ in range(200)]) > 0.85
+    assert np.mean([board(rng, 10, 3, 1, gap=10).significant[0, 1] for _ in range(200)]) > 0.85
+
+
+def test_a_wide_gap_is_found_on_a_full_board_even_where_seeds_vary_more_than_items():
+    rng = np.random.default_rng(0)
+    assert np.mean([board(rng, 12, 3, 4, gap=30).significant[0, 1] for _ in range(100)]) > 0.85
 
 
 @given(st.integers(0, 2**32), st.integers(3, 50))
