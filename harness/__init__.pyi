@@ -4,14 +4,15 @@ from .data.items import Items
 from .data.loading import load_task
 from .data.model import Findings, Prediction, Schema, Split, TrainingData, Votes
 from .errors import Declined, HarnessError
+from .models.model import Model, load
 from .nn.batch import Batch
-from .nn.classifier import Classifier, Committee, Ensemble, Predictor
+from .nn.calibration import Calibration
+from .nn.classifier import Classifier, Committee, Constant, Ensemble, Predictor
 from .nn.encoder import Encoder
 from .nn.losses import cross_entropy, mean_where, mixup, sharpen, squared_error, supervised
 from .nn.meta import MetaOptimiser, estimated_meta_loss, trial_step
 from .recipe import Recipe
 from .results.incoming import score
-from .runner.calibration import Calibration
 from .runner.folds import out_of_fold
 from .runner.lab import Lab
 from .runner.parameters import from_profile, param
@@ -24,6 +25,7 @@ __all__ = [
     "Calibration",
     "Classifier",
     "Committee",
+    "Constant",
     "Declined",
     "Encoder",
     "Ensemble",
@@ -32,6 +34,7 @@ __all__ = [
     "Items",
     "Lab",
     "MetaOptimiser",
+    "Model",
     "NeuralSystem",
     "Prediction",
     "Predictor",
@@ -47,6 +50,7 @@ __all__ = [
     "dawid_skene",
     "estimated_meta_loss",
     "from_profile",
+    "load",
     "load_task",
     "mean_where",
     "mixup",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness import Items, Lab, System, TrainingData
+from harness import Calibration, Constant, Items, Lab, System, TrainingData
 
 
 class Prior(System):
@@ -10,7 +10,10 @@ class Prior(System):
 
     def fit(self, data: TrainingData, lab: Lab) -> None:
         shares = data.train.soft.mean(0, dtype=np.float64)
-        self.shares = shares / shares.sum(-1, keepdims=True)
+        self.model = Constant((shares / shares.sum(-1, keepdims=True)).tolist())
 
     def predict(self, items: Items) -> np.ndarray:
-        return np.tile(self.shares, (len(items), 1, 1))
+        return self.model.probabilities(items)
+
+    def portable(self) -> tuple[Constant, Calibration]:
+        return self.model, Calibration()

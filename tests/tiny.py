@@ -2,6 +2,7 @@
 
 import csv
 import os
+import signal
 import subprocess
 import sys
 
@@ -42,5 +43,6 @@ def command(*words, cwd=None, **options):
 
 def run_slant(cache, task, profile, out):
     os.environ["HARNESS_CACHE"] = str(cache)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits one that ignores it
     sys.tracebacklimit = 0
     harness.run("slant", task, profile=profile, out=out, trials=7, seeds=2)

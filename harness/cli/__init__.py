@@ -23,6 +23,7 @@ COMMANDS = (
     "new",
     "check",
     "kit",
+    "predict",
 )
 
 app = typer.Typer(

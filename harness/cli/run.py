@@ -19,6 +19,7 @@ def command(
     sets: options.Sets = None,
     split: Annotated[str, Option("--split", help="dev reports dev scores only, and submits nothing.")] = "test",
     device: options.Device = None,
+    save_model: Annotated[Path | None, Option("--save-model", metavar="DIR", help="Keep seed 0's model.")] = None,
     limit: reading.Limit = None,
     metric: reading.Metric = None,
     column: reading.Column = None,
@@ -40,6 +41,7 @@ def command(
             system,
             task,
             out=out,
+            save_model=save_model,
             profile=profile,
             noise=noise,
             dev=dev,
@@ -54,9 +56,7 @@ def command(
             reading=reading.reading_of(column, kind, classes, language, encoding, sheet),
         )
     if as_json:
-        paths = {
-            name: path and str(path) for name, path in (("submission", result.submission), ("board", result.board))
-        }
-        print(json.dumps({"scores": result.scores, "split": result.split, **paths}, indent=2))
+        paths = {name: getattr(result, name) for name in ("submission", "board", "model")}
+        print(json.dumps({"scores": result.scores, "split": result.split, **paths}, indent=2, default=str))
     else:
         print(report(result, task, profile, encoders or [], out))

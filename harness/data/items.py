@@ -39,6 +39,8 @@ class Items:
     """Which rows of the table these items are."""
     origin: tuple[Items, np.ndarray] | None = None
     """The items that these were taken from, and their positions there, so that encodings are shared."""
+    before: Items | None = None
+    """The same items before their texts were edited, so that those left as they were need no new encoding."""
 
     @classmethod
     def of(
@@ -112,9 +114,16 @@ class Items:
         """The same items as a split of their own, which is encoded without the rest."""
         return replace(self, origin=None)
 
-    def with_texts(self, texts: Sequence[str]) -> Items:
+    def with_texts(self, texts: Sequence[str], second: Sequence[str] | None = None) -> Items:
         """The same items with other texts, such as cleaned or augmented ones."""
-        return Items.of(texts, self.second, self.ids, self.annotators)
+        return replace(Items.of(texts, second or self.second, self.ids, self.annotators), before=self)
+
+    @cached_property
+    def edited(self) -> np.ndarray:
+        """Which items have texts that `with_texts` changed."""
+        before = self.before or self
+        now, then = (zip(each.texts, each.second or [None] * len(each), strict=True) for each in (self, before))
+        return np.array([new != old for new, old in zip(now, then, strict=True)], bool)
 
     @cached_property
     def digest(self) -> str:

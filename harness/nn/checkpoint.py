@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.cache import billed, key
+from harness.data.sources import file_hash
 from harness.errors import HarnessError
 from harness.progress import note
 
@@ -33,8 +33,8 @@ class Checkpoint:
         folder = Path(name).expanduser()
         if folder.is_dir():
             _check(folder, name)
-            files = sorted({path for form in SMALL_FILES + WEIGHTS for path in folder.glob(form)})
-            return cls(folder.resolve().name, key([(path.name, _sha256(path)) for path in files]), folder.resolve())
+            hashes = [(path.name, file_hash(path)) for path in _files(folder)]
+            return cls(folder.resolve().name, key(hashes), folder.resolve())
         if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*(@.+)?", name):
             raise HarnessError(f"The encoder '{name}' is neither a folder nor a Hub id such as owner/model.")
         name, _, asked = name.partition("@")
@@ -69,6 +69,15 @@ class Checkpoint:
         with torch.random.fork_rng([]):  # whether a model is loaded depends on the cache; random numbers must not
             return self._reading(lambda: loader(self.folder, use_safetensors=True, trust_remote_code=False, **options))
 
+    def load_tokenizer(self, **options: Any) -> Any:
+        from transformers import AutoTokenizer
+
+        return self._reading(lambda: AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False, **options))
+
+    @property
+    def files(self) -> list[Path]:
+        return _files(self.folder)
+
     @property
     def tokenizer(self) -> Any:
         return _tokenizer(self)
@@ -86,16 +95,11 @@ class Checkpoint:
             ) from error
 
 
-@lru_cache(maxsize=2)
-def _tokenizer(checkpoint: Checkpoint) -> Any:
-    from transformers import AutoTokenizer
-
-    return checkpoint._reading(lambda: AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False))
+_tokenizer = lru_cache(maxsize=2)(Checkpoint.load_tokenizer)
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _files(folder: Path) -> list[Path]:
+    return sorted({path for form in SMALL_FILES + WEIGHTS for path in folder.glob(form)})
 
 
 def _check(folder: Path, name: str) -> None:

@@ -28,6 +28,16 @@ class Predictor(Protocol):
 
 
 @dataclass(frozen=True)
+class Constant:
+    """The same probabilities, heads x classes, for every item."""
+
+    shares: list[list[float]]
+
+    def probabilities(self, items: Items) -> np.ndarray:
+        return np.tile(self.shares, (len(items), 1, 1))
+
+
+@dataclass(frozen=True)
 class Ensemble:
     """The mean of several models' probabilities."""
 
@@ -161,6 +171,8 @@ class Features:
     def charge(self, items: Items) -> None:
         whole = items.root[0]
         if whole.digest not in self._computed:
+            if len(self._computed) > 16:  # a saved model sees any number of chunks
+                del self._computed[next(iter(self._computed))]
             self._computed[whole.digest] = self.compute(whole).astype(np.float32)
 
     def read(self, items: Items, positions: np.ndarray) -> Packed:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -31,6 +32,8 @@ TEXTS_A_CHUNK = 20_000
 
 Reader = Callable[[np.ndarray], Packed]
 """From positions in a split to what the trained part of a classifier takes."""
+Opened = tuple[Reader, list[cache.Entry]]
+"""A split's reader, and the cache entries that it reads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,9 @@ class Encoder:
     """How many layers train, counting down from the top: 0 for pooled, frozen features and None for all."""
     top_layer: int | None = None
     """Layers above this one are dropped."""
-    _readers: dict[str, tuple[Reader, cache.Entry | None]] = field(default_factory=dict, init=False, repr=False)
+    cached: bool = True
+    """False for texts that are read once: their encodings stay in memory until the next are read."""
+    _readers: dict[str, Opened] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -67,45 +72,66 @@ class Encoder:
         return cache.key(ENCODING, self.checkpoint, self.hardware, self.max_tokens, self.trained_layers, self.top_layer)
 
     @property
-    def _cuttable(self) -> bool:
+    def cuttable(self) -> bool:
         return self.checkpoint.config.get("model_type") in CUTTABLE
 
     @cached_property
-    def _depths(self) -> tuple[int, int]:
+    def depths(self) -> tuple[int, int]:
         """The cut and the top."""
         config = self.checkpoint.config
         layers = next((config[name] for name in ("num_hidden_layers", "n_layers", "n_layer") if name in config), None)
         if layers is None or config.get("is_encoder_decoder"):
             raise HarnessError(f"{self.name} is not a text encoder such as BERT. Choose another --encoder.")
         top = min(self.top_layer or layers, layers)
-        if self.trained_layers is None or not (self._cuttable or self.frozen):
+        if self.trained_layers is None or not (self.cuttable or self.frozen):
             return 0, top
         return max(top - self.trained_layers, 0), top
 
     def upper(self) -> Layers | Whole:
         """A fresh copy of the layers that train. Embedding tables stay frozen: a batch touches few of their rows."""
         model = _backbone(self.checkpoint, self.hardware)
-        if self._cuttable:
-            return Layers(copy.deepcopy(model.encoder.layer[slice(*self._depths)])).requires_grad_()
+        if self.cuttable:
+            return Layers(copy.deepcopy(model.encoder.layer[slice(*self.depths)])).requires_grad_()
         whole = Whole(copy.deepcopy(model)).requires_grad_()
         whole.model.get_input_embeddings().requires_grad_(False)
         return whole
 
     def read(self, items: Items, positions: np.ndarray) -> Packed:
         """The output of the frozen part for some of the items."""
-        whole, at = items.origin or (items, None)
-        if whole.digest not in self._readers:
-            if len(self._readers) > 16:  # augmented texts differ from seed to seed
-                del self._readers[next(iter(self._readers))]
-            self._readers[whole.digest] = self._open(whole)
-        return self._readers[whole.digest][0](positions if at is None else at[positions])
+        return self._opened(items)[0](positions)
 
     def charge(self, items: Items) -> None:
-        """Put this encoder, and its work on these items, on the bill."""
-        self.read(items, np.arange(min(len(items), 1)))
+        """Encode the items if need be, and put that work and this encoder on the bill."""
         cache.charge({}, {self.name: self.checkpoint.revision})
-        if entry := self._readers[items.root[0].digest][1]:
+        for entry in self._opened(items)[1]:
             entry.charge()
+
+    def _opened(self, items: Items) -> Opened:
+        if items.origin is not None:
+            (read, entries), at = self._opened(items.origin[0]), items.origin[1]
+            return lambda positions: read(at[positions]), entries
+        if items.digest not in self._readers:
+            opened = (
+                self._patched(items, items.before) if items.before and items.edited.mean() < 0.5 else self._open(items)
+            )
+            while len(self._readers) > 16 * self.cached:  # augmented texts differ from seed to seed
+                del self._readers[next(iter(self._readers))]
+            self._readers[items.digest] = opened
+        return self._readers[items.digest]
+
+    def _patched(self, items: Items, before: Items) -> Opened:
+        """Where few texts were edited, only those are encoded."""
+        old, entries = self._opened(before)
+        if not (edited := items.edited).any():
+            return old, entries
+        (new, more), place = self._open(items.take(edited).alone()), np.cumsum(edited) - 1
+
+        def read(positions: np.ndarray) -> Packed:
+            fresh = edited[positions]
+            parts = [part(at) for part, at in ((old, positions[~fresh]), (new, place[positions[fresh]])) if len(at)]
+            return Packed.join(parts).take(np.argsort(np.argsort(fresh, kind="stable")))
+
+        return read, entries + more
 
     def truncated(self, items: Items) -> int:
         """How many of a split's texts are too long to be read whole."""
@@ -117,25 +143,27 @@ class Encoder:
             chunk = items.take(slice(start, start + TEXTS_A_CHUNK))
             yield tokenise(self.checkpoint, chunk.texts, chunk.second, self.max_tokens)
 
-    def _open(self, items: Items) -> tuple[Reader, cache.Entry | None]:
-        name = cache.key(self, items)
+    def _open(self, items: Items) -> Opened:
         if not self.frozen and not self._worth_storing(items):
-            lower = self._lower() if self._cuttable else None
-            return lambda positions: self._recompute(lower, items.take(positions)), None
-        entry = cache.stored("encodings", name, lambda folder: self._store(items, folder))
-        index = entry.arrays()
-        values = np.memmap(entry.folder / "values", np.float16, "r").reshape(index["lengths"].sum(), -1)
-        stored = Ragged(np.asarray(values), index["starts"], index["lengths"])
-        return lambda positions: stored.take(positions, self.hardware.device), entry
+            lower = self._lower() if self.cuttable else None
+            return lambda positions: self._recompute(lower, items.take(positions)), []
+        if self.cached:
+            entry = cache.stored("encodings", cache.key(self, items), lambda folder: self._store(items, folder))
+            index, values = entry.arrays(), np.asarray(np.memmap(entry.folder / "values", np.float16, "r"))
+        else:
+            entry, buffer = None, io.BytesIO()
+            index, values = self._write(items, buffer), np.frombuffer(buffer.getbuffer(), np.float16)
+        stored = Ragged(values.reshape(index["lengths"].sum(), -1), index["starts"], index["lengths"])
+        return lambda positions: stored.take(positions, self.hardware.device), [entry] if entry else []
 
     def _worth_storing(self, items: Items) -> bool:
         """Whether there are frozen layers, and their output for each token would fit a quarter of the cache."""
-        if self._depths[0] == 0:
+        if self.depths[0] == 0:
             return False
         return len(items) * self.max_tokens * self.width * 2 <= cache.budget() / 4
 
     def _lower(self) -> Layers | Whole:
-        return tower(_backbone(self.checkpoint, self.hardware), self._depths[0])
+        return tower(_backbone(self.checkpoint, self.hardware), self.depths[0])
 
     def _recompute(self, lower: Layers | Whole | None, items: Items) -> Packed:
         tokens, _ = tokenise(self.checkpoint, items.texts, items.second, self.max_tokens)
@@ -146,7 +174,7 @@ class Encoder:
     def _encode(self, lower: Layers | Whole, batch: Packed, pairs: bool) -> Packed:
         if not self.frozen:
             return Packed(lower(batch)[0], batch.lengths)
-        top = self._depths[1]
+        top = self.depths[1]
         middle, last = lower(batch, (top // 2, top))
         second = batch.values[:, SECOND].bool()
         pooled = [_mean(middle, batch, ~second), _mean(last, batch, ~second)]
@@ -155,11 +183,16 @@ class Encoder:
         return Packed(torch.cat(pooled, 1), np.ones_like(batch.lengths))
 
     def _store(self, items: Items, folder: Path) -> dict[str, Any]:
-        """Encode a whole split in one fixed order, since a text's output can depend on its batch."""
+        with (folder / "values").open("wb") as file:
+            cache.save_arrays(folder, self._write(items, file))
+        return {}
+
+    def _write(self, items: Items, file: BinaryIO) -> dict[str, np.ndarray]:
+        """Encode a whole split in one fixed order, since a text's output can depend on its batch. Returns the index."""
         lower, device = self._lower(), self.hardware.device
         order, lengths, done = [], [], 0
         pairs = "second" in items.table.column_names
-        with (folder / "values").open("wb") as file, bar(f"Encoding with {self.name}", len(items)) as advance:
+        with bar(f"Encoding with {self.name}", len(items)) as advance:
             for tokens, _ in self._tokens(items):
                 for positions in by_length(tokens.lengths, TOKENS_A_BATCH[torch.device(device).type]):
                     encoded = self._encode(lower, tokens.take(positions, device), pairs)
@@ -169,8 +202,7 @@ class Encoder:
                     advance(len(tokens.lengths) * tokens.lengths[positions].sum() / len(tokens.values))
                 done += len(tokens.lengths)
         written, restore = np.concatenate(lengths), np.argsort(np.concatenate(order))
-        cache.save_arrays(folder, {"starts": (np.cumsum(written) - written)[restore], "lengths": written[restore]})
-        return {}
+        return {"starts": (np.cumsum(written) - written)[restore], "lengths": written[restore]}
 
 
 def _mean(states: Tensor, batch: Packed, chosen: Tensor) -> Tensor:

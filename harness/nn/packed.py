@@ -39,6 +39,10 @@ class Packed:
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths) - self.lengths
 
+    def take(self, positions: np.ndarray) -> Packed:
+        lengths = self.lengths[positions]
+        return Packed(self.values[self.index(spans(self.starts[positions], lengths))], lengths)
+
     def index(self, numbers: np.ndarray) -> Tensor:
         """An array as a tensor beside the values."""
         return torch.from_numpy(numbers).to(self.values.device)

@@ -1,6 +1,6 @@
 """From a plan to a submission: run the experiment on each set, and record how it went."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,18 +27,19 @@ class Outcome:
     record: manifest.SetRecord
 
 
-def run_sets(plan: Plan, task: Task, splits: Sequence[str], suite: Sequence[Dataset] = ()) -> list[Outcome]:
-    """Tune and fit on each of the task's sets. A refusal or a failed download comes before any of that."""
-
-    def experiment(dataset: Dataset) -> Experiment:
+def experiments(plan: Plan, task: Task, suite: Sequence[Dataset]) -> Iterator[Experiment]:
+    for dataset in task.sets:
         info = dataset.info
         others = [each for each in suite if each.info.name != info.name and each.info.schema.shape == info.schema.shape]
-        return Experiment(plan, dataset, others, task.version)
+        yield Experiment(plan, dataset, others, task.version)
 
-    for dataset in task.sets:
-        experiment(dataset).check()
+
+def run_sets(plan: Plan, task: Task, splits: Sequence[str], suite: Sequence[Dataset]) -> list[Outcome]:
+    """Tune and fit on each of the task's sets. A refusal or a failed download comes before any of that."""
+    for experiment in experiments(plan, task, suite):
+        experiment.check()
     cache.trim()
-    return [_run_set(experiment(dataset), splits) for dataset in task.sets]
+    return [_run_set(experiment, splits) for experiment in experiments(plan, task, suite)]
 
 
 def _run_set(experiment: Experiment, splits: Sequence[str]) -> Outcome:

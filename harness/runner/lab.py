@@ -17,13 +17,13 @@ from harness.data.items import Items
 from harness.data.model import Split, TrainingData
 from harness.nn import augment, classifier, language, loop
 from harness.nn.batch import Batch
+from harness.nn.calibration import Calibration
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.classifier import Classifier, Features, Network
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
 from harness.nn.losses import supervised
 from harness.recipe import Recipe
-from harness.runner.calibration import Calibration
 from harness.runner.profile import load_profile
 from harness.scoring.metrics import lower_is_better, measure
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.data.protocol import prepare
-from harness.data.task import Task
+from harness.data.task import Dataset, Task
 from harness.files import check_writable
 from harness.progress import note
 from harness.results import submission as stored
@@ -34,36 +34,60 @@ class Result:
     task: Task
     submission: Path | None = None
     board: Path | None = None
+    model: Path | None = None
 
 
-def run(system: Any, task: Any, *, out: str | Path = ".", **options: Any) -> Result:
+def run(
+    system: Any, task: Any, *, out: str | Path = ".", save_model: str | Path | None = None, **options: Any
+) -> Result:
     """Do what `harness run` does. `options` are the fields of `Request`."""
-    request, out = Request(system, task, **options), Path(out)
+    request = Request(system, task, **options)
     loaded = request.load_task()
     for line in loaded.notes:
         note(line)
     plan = request.plan()
+    if save_model is None:
+        return _scored(request, plan, loaded, Path(out))
+
+    from harness.runner import entry, keeping
+
+    keeping.check(plan, loaded, Path(save_model))
+    result = _scored(request, plan, loaded, Path(out))
+    for experiment in entry.experiments(plan, loaded, _suite(request, plan, loaded)):
+        name = experiment.dataset.info.name
+        keeping.keep(
+            experiment, loaded, result.manifest.sets[name], result.scores[name], result.split, Path(save_model)
+        )
+    return replace(result, model=Path(save_model))
+
+
+def _scored(request: Request, plan: Plan, task: Task, out: Path) -> Result:
     if request.split == "test":
         check_writable(out)
-    made = predict(request, plan, loaded, out)
-    split = "dev" if any(dataset.test is None for dataset in loaded.sets) else request.split
-    prior = predict(request, replace(plan, system=find_system("prior"), overrides={}), loaded, out)
+    made = predict(request, plan, task, out)
+    prior = predict(request, replace(plan, system=find_system("prior"), overrides={}), task, out)
     if request.split == "dev":
-        return Result(dev_scores(made, plan, loaded), split, dev_scores(prior, plan, loaded), made.manifest, loaded)
-    path, board = publish(made, loaded, out)
-    scores, floor = (score_submission(each, loaded, split) for each in (stored.load(path), prior))
-    return Result(scores, split, floor, made.manifest, loaded, path, board)
+        return Result(dev_scores(made, plan, task), "dev", dev_scores(prior, plan, task), made.manifest, task)
+    split = "dev" if any(dataset.test is None for dataset in task.sets) else "test"
+    path, board = publish(made, task, out)
+    scores, floor = (score_submission(each, task, split) for each in (stored.load(path), prior))
+    return Result(scores, split, floor, made.manifest, task, path, board)
 
 
 def predict(request: Request, plan: Plan, task: Task, out: Path) -> stored.Submission:
     """All the work of a run. Nothing is written but the cache."""
     from harness.runner import entry
 
-    suite = task.sets if "suite" in plan.uses else ()
-    if suite and len(task.sets) < len(task.members):
-        suite = request.load_task(task.source["source"].rpartition("/")[0]).sets
     splits = ["dev"] if request.split == "dev" else ["dev", "test"]
-    return entry.submission(plan, task, entry.run_sets(plan, task, splits, suite), out)
+    return entry.submission(plan, task, entry.run_sets(plan, task, splits, _suite(request, plan, task)), out)
+
+
+def _suite(request: Request, plan: Plan, task: Task) -> tuple[Dataset, ...]:
+    """All the sets of the task's suite, if the system trains on them."""
+    if "suite" not in plan.uses:
+        return ()
+    whole = len(task.sets) == len(task.members)
+    return (task if whole else request.load_task(task.source["source"].rpartition("/")[0])).sets
 
 
 def publish(submission: stored.Submission, task: Task, out: Path) -> tuple[Path, Path | None]:

@@ -12,16 +12,12 @@ from harness.runner.run import Result
 
 def report(result: Result, task: str, profile: str, encoders: list[str], out: Path) -> str:
     """The board, the run's own table, and where things were written. The arguments are the options as typed."""
-    if result.submission is None:
-        return result_table(result)
-    setting, lines = result.manifest.setting, [f"Submission: {result.submission}"]
-    if result.board is None:
-        return f"{result_table(result)}\n\n{lines[0]}"
-    lines.append(f"Board: {result.board}")
-    if not (shipped_folder() / f"{setting.board}.json").exists():
+    setting, paths = result.manifest.setting, {name: getattr(result, name) for name in ("submission", "board", "model")}
+    lines = [f"{name.capitalize()}: {path}" for name, path in paths.items() if path]
+    if result.board and not (shipped_folder() / f"{setting.board}.json").exists():
         lines.append(f"To compare every system in this setting: {sweep_command(result, task, profile, encoders, out)}")
-    board = render(out, setting, list(result.scores))
-    return "\n\n".join([board, result_table(result), "\n".join(lines)])
+    board = render(out, setting, list(result.scores)) if result.board else ""
+    return "\n\n".join(filter(None, [board, result_table(result), "\n".join(lines)]))
 
 
 def result_table(result: Result) -> str:

@@ -12,8 +12,8 @@ import numpy as np
 from harness.data.items import Items
 from harness.data.model import Findings, Prediction, TrainingData
 from harness.errors import HarnessError
+from harness.nn.calibration import Calibration
 from harness.recipe import Recipe
-from harness.runner.calibration import Calibration
 from harness.runner.parameters import Parameter, from_profile, param
 from harness.runner.profile import Profile
 
@@ -52,6 +52,10 @@ class System(ABC):
     def predict(self, items: Items) -> Prediction | np.ndarray:
         """Probabilities, items x heads x classes."""
 
+    def portable(self) -> tuple[Predictor, Calibration]:
+        """For --save-model: the fitted model, as objects that predict without this class."""
+        raise NotImplementedError
+
 
 class NeuralSystem(System):
     """A system that trains networks. It gets the profile's recipe as parameters, and is calibrated on dev."""
@@ -84,6 +88,9 @@ class NeuralSystem(System):
 
     def predict(self, items: Items) -> Prediction:
         return self.calibration.apply(self.model.probabilities(items))
+
+    def portable(self) -> tuple[Predictor, Calibration]:
+        return self.model, self.calibration
 
 
 def declared(system: type[System]) -> dict[str, Parameter]:

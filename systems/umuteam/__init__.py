@@ -90,3 +90,7 @@ def mode(probabilities: np.ndarray) -> np.ndarray:
     """The share of the members' votes. The mean has half a vote, which breaks ties and leaves no class at zero."""
     votes = np.eye(probabilities.shape[-1])[probabilities.argmax(-1)].sum(0)
     return (votes + mean(probabilities) / 2) / (len(probabilities) + 0.5)
+
+
+PARTS = (Member, Combined, mean, highest, mode, joined_embeddings, linguistic_features)
+"""What a saved model may be made of. Saved models name these, so their names and fields must not change."""

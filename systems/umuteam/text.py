@@ -32,7 +32,7 @@ def cleaned(items: Items) -> Items:
 @lru_cache(maxsize=8)
 def _cleaned_split(items: Items) -> Items:
     second = None if items.second is None else [clean(text) for text in items.second]
-    return Items.of([clean(text) for text in items.texts], second, items.ids)
+    return items.with_texts([clean(text) for text in items.texts], second)
 
 
 def linguistic_features(items: Items) -> np.ndarray:

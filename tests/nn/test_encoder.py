@@ -78,6 +78,16 @@ def test_each_part_of_the_key_gives_a_miss(encoder, encodings, monkeypatch, tmp_
     assert replace(encoder).digest != encoder.digest
 
 
+@pytest.mark.parametrize("trained", [0, 1])
+def test_of_lightly_edited_texts_only_the_edited_are_encoded(encoder, encodings, trained):
+    encoder, texts, order = replace(encoder, trained_layers=trained), ["water", *ITEMS.texts[1:]], np.array([2, 0, 1])
+    found = encoder.read(ITEMS.with_texts(texts), order)
+    assert encodings == [3, 1]
+    expected = replace(encoder).read(Items.of(texts), order)
+    torch.testing.assert_close(found.values, expected.values, atol=2e-3, rtol=0)
+    assert found.lengths.tolist() == expected.lengths.tolist()
+
+
 @pytest.mark.parametrize("name", ["values", "arrays.npz", "record.json"])
 def test_a_truncated_file_is_noticed_and_recomputed(encoder, encodings, own_cache, name):
     before = encoder.read(ITEMS, ALL).values
@@ -115,5 +125,6 @@ def test_a_model_that_cannot_be_downloaded_gets_one_message():
 
 @pytest.mark.parametrize(("instructions", "precision"), [({"avx512_bf16": True}, "bf16"), ({"avx2": True}, "fp32")])
 def test_precision_follows_the_processor(monkeypatch, instructions, precision):
+    monkeypatch.delenv("HARNESS_PRECISION")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions)
     assert Hardware.choose("cpu").precision == precision

@@ -8,10 +8,10 @@ import tiny
 
 import harness
 from harness import cache
+from harness.nn.calibration import Calibration, best_temperature, tempered
 from harness.results.submission import load
 from harness.runner import experiment as module
 from harness.runner import miniature
-from harness.runner.calibration import Calibration, best_temperature, tempered
 
 
 def lewidi_task(folder, scramble):
@@ -131,9 +131,7 @@ def test_each_part_of_a_fits_key_gives_a_miss(profiles, monkeypatch, tmp_path):
     assert is_computed(profile="deep")
     for weights in (0, 1):
         assert is_computed(encoders=[miniature.write_model(tmp_path / "own", seed=weights)])
-    monkeypatch.setenv(
-        "HARNESS_PRECISION", {"fp32": "bf16", "bf16": "fp32"}[tiny.experiment("prior", "quick").plan.hardware.precision]
-    )
+    monkeypatch.setenv("HARNESS_PRECISION", "bf16")
     assert is_computed()
     for name in ("system_code", "shared_code", "versions"):
         monkeypatch.setattr(module, name, lambda *_: "two")

@@ -46,7 +46,7 @@ def test_after_twenty_kills_the_same_command_ends_with_the_same_predictions(vote
             if process.exitcode == 0:
                 break
             assert process.exitcode is None
-            os.kill(process.pid, signal.SIGKILL if kills % 4 else signal.SIGINT)
+            os.kill(process.pid, signal.SIGKILL if kills % 4 < 3 else signal.SIGINT)
             process.join()
             kills += process.exitcode != 0
         assert outcome(tmp_path / f"killed{rounds}") == outcome(tmp_path / "calm")

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 import harness
-from harness import HarnessError
+from harness import HarnessError, cache
 from harness.cli import app
 from harness.sweep import isolation, local
 from harness.sweep.grid import grids
@@ -33,7 +33,7 @@ def test_a_sweep_fills_the_board_as_runs_would_and_then_has_nothing_left(sweep, 
     assert result.stdout.rstrip().endswith(
         "so use soft-labels; the test labels are themselves votes, which favours systems that copy the majority."
     )
-    harness.cache.clear()
+    cache.clear()
     assert states(sweep("prior,soft-labels,tmv", "--dry-run", "--json")) == ["done", "done", "left"]
     alone = harness.run("soft-labels", votes, profile=profiles["quick"], out=tmp_path / "alone").submission
     swept = tmp_path / "out" / alone.relative_to(tmp_path / "alone")

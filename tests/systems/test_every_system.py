@@ -1,9 +1,12 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tiny
 
+import harness.systems
 from harness import Declined, Votes
 from harness.runner import miniature
 from harness.runner.conformance import check
@@ -80,3 +83,9 @@ def test_slant_trains_an_xlnet_whole(profiles, tmp_path):
     run = tiny.experiment("slant", profiles["paper"], encoders=[xlnet], parameters={"epochs": 1})
     assert np.isfinite(run.fit(run.plan.defaults, 0, ["dev"]).facts["dev_score"])
     assert run.lab(0).adapted(run.equipment.encoders[0], 1).checkpoint.adaptation
+
+
+def test_built_in_systems_import_only_the_public_api():
+    files = list(Path(harness.systems.__file__).parent.rglob("*.py"))
+    assert len(files) > len(SYSTEMS)
+    assert [path.name for path in files if re.search(r"(from|import) (harness\.|\.\.)", path.read_text("utf-8"))] == []

@@ -1,5 +1,7 @@
 """Each mechanism finds what was planted: 30% of the labels of an easy task are flipped."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tiny
@@ -9,6 +11,7 @@ from harness.runner import miniature
 
 def run(profiles, system, **parameters):
     dataset = miniature.dataset("single", 900, error=0)
+    dataset = replace(dataset, info=replace(dataset.info, metric="accuracy"))
     return tiny.experiment(system, profiles["quick"], dataset, noise="flip:0.3", parameters={"epochs": 6} | parameters)
 
 
@@ -19,7 +22,9 @@ def findings(profiles, system, **parameters):
 
 @pytest.mark.parametrize("system", ["slant", "cl", "dividemix", "mw-net", "co-meta"])
 def test_flagged_labels_are_mostly_the_wrong_ones(profiles, system):
-    found = findings(profiles, system, **{"meta_rate": 3e-3} if system == "co-meta" else {})  # so few steps
+    found = findings(
+        profiles, system, **{"meta_rate": 3e-3, "head_start": 1} if system == "co-meta" else {}
+    )  # so few steps
     assert found["given_accuracy"] == pytest.approx(0.7, abs=0.05)
     assert found["flagged_precision"] > 0.75
     assert found["flagged_recall"] > 0.5

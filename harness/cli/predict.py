@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from harness.cli import options, reading
+
+
+def command(
+    model: Annotated[Path, Argument(help="The folder that --save-model wrote.")],
+    file: Annotated[Path, Argument(help="A table with a text column, or a .txt file with a text on each line.")],
+    output: Annotated[Path | None, Option("--output", help="A CSV file to write. [default: standard output]")] = None,
+    device: options.Device = None,
+    column: reading.Column = None,
+    encoding: reading.Encoding = None,
+    sheet: reading.Sheet = None,
+    as_json: options.Json = False,
+) -> None:
+    """Label a file of any length with a saved model."""
+    from harness.models.labelling import label_file
+    from harness.models.model import load
+
+    label_file(load(model, device), file, reading.reading_of(column, encoding=encoding, sheet=sheet), output, as_json)
