@@ -93,12 +93,7 @@ def layout_of(table: Table, definition: SetDefinition) -> Layout:
         raise HarnessError(f"{table.name} has no rows of data under a header. Check that it is the right file.")
     columns = definition.columns | ({"split": FILE_SPLIT} if FILE_SPLIT in table.columns else {})
     layout = recognise(table, replace(definition.reading, columns=columns))
-    needed = {layout.one.get(role) for role in ("text", "label", "annotator", "split")}
-    for row, missing in table.cut_short.items():
-        if column := next((name for name in missing if name in needed), None):
-            raise table.fault(
-                row, column, "the row ends before it. Complete or remove the row; quote a text of several lines."
-            )
+    table.check_reaches({layout.one.get(role) for role in ("text", "label", "annotator", "split")})
     return layout
 
 

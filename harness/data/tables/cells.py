@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from harness.errors import HarnessError
 
 Cell = str | tuple["Cell", ...] | dict[str, "Cell"]
+T = TypeVar("T")
 
 MOST_BYTES = 1 << 30
 MOST_DEPTH = 32
@@ -42,6 +45,15 @@ def cell(value: Any, depth: int = 0) -> Cell:
     if isinstance(value, bytes):
         return cell(value.decode(errors="replace"))
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+@contextmanager
+def shallow(name: object) -> Iterator[None]:
+    """A block in which values that nest too deeply are the user's mistake."""
+    try:
+        yield
+    except RecursionError as error:
+        raise HarnessError(f"{name} nests values more than {MOST_DEPTH} deep. Save it as flat records.") from error
 
 
 def plain_id(text: str) -> str:
@@ -86,8 +98,23 @@ class Table:
                 raise self.fault(row, column, f"expected one value, found {shown(value)}. Name another with --column.")
         return values  # type: ignore[return-value]
 
+    def check_reaches(self, needed: Container[str | None]) -> None:
+        """Refuse a row that ends before one of these columns."""
+        for row, missing in self.cut_short.items():
+            if column := next((name for name in missing if name in needed), None):
+                raise self.fault(
+                    row, column, "the row ends before it. Complete or remove the row; quote a text of several lines."
+                )
+
     def some_places(self, rows: Sequence[int]) -> str:
         return listed((self.places[row][1] for row in rows), 5)
+
+
+def batches(values: Iterable[T], size: int | None) -> Iterator[list[T]]:
+    """Lists of `size` values, the last perhaps fewer, or with None one list of all."""
+    rest = iter(values)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
 def check_width(name: str, columns: int) -> None:
@@ -106,9 +133,9 @@ def unique_names(header: Sequence[Any]) -> list[str]:
     return names
 
 
-def from_records(name: str, records: Iterable[tuple[str, Mapping[str, Any]]]) -> Table:
+def from_records(name: str, records: Iterable[tuple[str, Mapping[str, Any]]], keep_blank: bool = False) -> Table:
     """A table from (place, record) pairs. Records need not have the same fields."""
-    filled = [(place, record) for place, record in records if any(cell(value) for value in record.values())]
+    filled = [(place, record) for place, record in records if keep_blank or any(map(cell, record.values()))]
     keys = list(dict.fromkeys(key for _, record in filled for key in record))
     check_width(name, len(keys))
     columns = ([cell(record.get(key)) for _, record in filled] for key in keys)

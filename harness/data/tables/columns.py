@@ -182,31 +182,49 @@ def _only(table: Table, found: list[str], role: str) -> str:
     return found[0]
 
 
-def recognise(table: Table, reading: Reading) -> Layout:
-    """The role of each column that is read."""
-    layout, stated = _stated(table, reading), {fold(role) for role in reading.columns}
+def _free(table: Table, layout: Layout) -> list[str]:
+    used = layout.used
+    names = (name for name in table.columns if name not in used and not name.startswith(("Unnamed: ", "__index")))
+    return [name for name in names if any(table.columns[name])]
 
-    def free() -> list[str]:
-        used = layout.used
-        names = (name for name in table.columns if name not in used and not name.startswith(("Unnamed: ", "__index")))
-        return [name for name in names if any(table.columns[name])]
 
-    if not stated & {"label", *PLURAL_ROLES}:
-        if questions := [name for name in free() if name in table.questions]:
-            layout.one["label"] = _only(table, questions, "label")
-        else:
-            layout.many = _by_name(table, free(), reading)
-    for role in ("second", *_KNOWN):
+def _by_role(table: Table, layout: Layout, reading: Reading, roles: Iterable[str]) -> None:
+    """Give each of these roles that is still open to the column with a familiar name."""
+    stated = {fold(role) for role in reading.columns}
+    for role in roles:
         if role in stated or role in layout.one or (role == "annotator" and set(layout.many) & {"votes", "counts"}):
             continue
         # Beside columns of votes, only a column called `label` is the label.
         patterns = _KNOWN[role][:1] if role == "label" and layout.many else _KNOWN[role]
-        if found := next(filter(None, (_like(pattern, free()) for pattern in patterns)), []):
+        if found := next(filter(None, (_like(pattern, _free(table, layout)) for pattern in patterns)), []):
             layout.one[role] = _only(table, found, role)
-    if "text" not in layout.one and "second" in layout.one and fold(layout.one.get("label", "")) == "response":
-        layout.one["text"] = layout.one.pop("label")
+    if "text" not in layout.one and "second" in layout.one:
+        if fold(layout.one.get("label", "")) == "response":
+            layout.one["text"] = layout.one.pop("label")
+        elif replies := _like("response", _free(table, layout)):
+            layout.one["text"] = replies[0]
+
+
+def recognise_texts(table: Table, reading: Reading) -> Layout:
+    """The columns of the text, its pair and its id, in a table that need not have labels."""
+    layout = _stated(table, reading)
+    _by_role(table, layout, reading, ("second", "text", "id"))
     if "text" not in layout.one:
         raise _missing(table, "text")
+    return layout
+
+
+def recognise(table: Table, reading: Reading, needs_text: bool = True) -> Layout:
+    """The role of each column that is read. Unless it `needs_text`, a table may have ids instead."""
+    layout = _stated(table, reading)
+    if not {fold(role) for role in reading.columns} & {"label", *PLURAL_ROLES}:
+        if questions := [name for name in _free(table, layout) if name in table.questions]:
+            layout.one["label"] = _only(table, questions, "label")
+        else:
+            layout.many = _by_name(table, _free(table, layout), reading)
+    _by_role(table, layout, reading, ("second", *_KNOWN))
+    if needs_text and "text" not in layout.one:
+        raise _missing(table, "text")
     if not layout.many and "label" not in layout.one:
-        _by_content(table, free(), layout, reading)
+        _by_content(table, _free(table, layout), layout, reading)
     return layout

@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from harness.data.readers.lewidi import annotations, text_and_context
 from harness.data.reading import Reading
-from harness.data.tables.cells import Table, from_records
+from harness.data.tables.cells import Table, batches, from_records, shallow
 from harness.data.tables.columns import SPLIT_NAMES
-from harness.data.tables.grids import decoded
+from harness.data.tables.decoding import decoded
 from harness.errors import HarnessError
 from harness.names import fold
 
@@ -18,15 +18,15 @@ Records = Iterator[tuple[str, Any]]
 _SPACE = re.compile(r"\s*")
 
 
-def _documents(name: str, text: str) -> Records:
+def _documents(name: str, text: str, start: int = 1) -> Records:
     """Each JSON value in the text with its line, so that one reader serves JSON and JSON Lines."""
-    decoder, at, line, counted = json.JSONDecoder(), 0, 1, 0
+    decoder, at, line, counted = json.JSONDecoder(), 0, start, 0
     while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, at), at
         try:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
+            place = f"line {start + error.lineno - 1}, column {error.colno}"
             raise HarnessError(f"{name}, {place}: not valid JSON ({error.msg}). Correct it there.") from error
         except ValueError as error:
             raise HarnessError(f"{name}, line {line}: a number is too long. Put it in quotes.") from error
@@ -97,6 +97,18 @@ def _rows(name: str, records: Records, questions: set[str]) -> Records:
             yield from [(place, vote) for vote in votes]
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise HarnessError(f"{name}, {place}: not in {layout}'s layout ({error!r}). Export it again.") from error
+
+
+def has_a_record_a_line(head: str) -> bool:
+    return bool(re.match(r"(\s*\{[^\r\n]*\}[ \t]*(?=[\r\n]|\Z)){2}", head))
+
+
+def json_lines_tables(name: str, lines: Iterable[str], size: int) -> Iterator[Table]:
+    """The records of JSON Lines, `size` at a time."""
+    records = (record for number, line in enumerate(lines, 1) for record in _documents(name, line.rstrip(), number))
+    with shallow(name):
+        for batch in batches(records, size):
+            yield from_records(name, _rows(name, iter(batch), set()), keep_blank=True)
 
 
 def read_json(path: Path, reading: Reading) -> Table:

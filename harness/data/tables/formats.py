@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from harness.data.reading import Reading
-from harness.data.tables.cells import MOST_BYTES, MOST_DEPTH, Table, from_records, listed, unique_names
+from harness.data.tables.cells import MOST_BYTES, Table, batches, from_records, listed, shallow, unique_names
 from harness.data.tables.documents import read_json
 from harness.data.tables.grids import read_delimited, read_workbook
 from harness.errors import HarnessError
@@ -26,34 +28,52 @@ def _check_size(name: object, size: int) -> None:
         raise HarnessError(f"{name} holds more than {MOST_BYTES >> 30} GB, the limit for a table. Use a part of it.")
 
 
-def _read_parquet(path: Path, reading: Reading) -> Table:
+@contextmanager
+def _parquet(path: Path) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
-            _check_size(path, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
-            return _numbered(path.name, file.read().to_pylist(maps_as_pydicts="lossy"))
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file, shallow(path):
+            yield file
     except (pa.ArrowException, OSError) as error:
         raise HarnessError(f"{path} is not a readable Parquet file ({error}). Write it again.") from error
+
+
+def read_parquet(path: Path, reading: Reading) -> Table:
+    with _parquet(path) as file:
+        _check_size(path, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
+        return _numbered(path.name, file.read().to_pylist(maps_as_pydicts="lossy"))
+
+
+def parquet_tables(path: Path, size: int) -> Iterator[Table]:
+    """Every row of a Parquet file, `size` at a time."""
+    with _parquet(path) as file:
+        rows = (row for batch in file.iter_batches(size) for row in batch.to_pylist(maps_as_pydicts="lossy"))
+        for batch in batches(((f"row {number}", row) for number, row in enumerate(rows, 1)), size):
+            yield from_records(path.name, batch, keep_blank=True)
 
 
 OPENERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), read_delimited),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
-    ".parquet": _read_parquet,
+    ".parquet": read_parquet,
 }
 
 
-def open_table(path: Path, reading: Reading) -> Table:
-    """The cells of a file, in the format that its suffix names."""
+def opener(path: Path) -> Callable[[Path, Reading], Table]:
+    """What reads the format that a file's suffix names."""
     if path.suffix.lower() not in OPENERS:
         raise HarnessError(f"{path} is not in a format that Harness reads. Save it as one of {listed(OPENERS)}.")
+    return OPENERS[path.suffix.lower()]
+
+
+def open_table(path: Path, reading: Reading) -> Table:
+    """The cells of a whole file."""
+    read = opener(path)
     _check_size(path, path.stat().st_size)
-    try:
-        return OPENERS[path.suffix.lower()](path, reading)
-    except RecursionError as error:
-        raise HarnessError(f"{path} nests values more than {MOST_DEPTH} deep. Save it as flat records.") from error
+    with shallow(path):
+        return read(path, reading)
 
 
 def from_frame(frame: DataFrame) -> Table:

@@ -3,40 +3,21 @@
 import csv
 import io
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from harness.data.reading import Reading
-from harness.data.tables.cells import MOST_BYTES, Table, cell, check_width, listed, unique_names
+from harness.data.tables.cells import MOST_BYTES, Table, batches, cell, check_width, listed, unique_names
 from harness.data.tables.columns import familiar
+from harness.data.tables.decoding import HEAD, decoded
 from harness.errors import HarnessError
 
-# Offered the other code pages too, the detector misreads a third of short Western European files.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 DELIMITERS = ",\t;|"
+ONE_COLUMN = "\x1f"  # a delimiter that no text holds
 HEADER_WITHIN = 30
-
-
-def decoded(path: Path, reading: Reading) -> tuple[str, list[str]]:
-    """A file's text, and a note if it is not UTF-8."""
-    if reading.encoding:
-        try:
-            return path.read_bytes().decode(reading.encoding).removeprefix("\ufeff"), []
-        except (UnicodeError, LookupError) as error:
-            raise HarnessError(f"{path} cannot be read with --encoding {reading.encoding}: {error}.") from error
-    found = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=0.5).best()
-    if found is None or "\0" in str(found):
-        raise HarnessError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or name its encoding, "
-            "as in --encoding cp1256."
-        )
-    notes = [] if found.encoding == "utf_8" else [f"Decoded {path.name} as {found.encoding}; --encoding names another."]
-    return str(found).removeprefix("\ufeff"), notes
 
 
 def _header(rows: Sequence[Sequence[Any]], reading: Reading) -> tuple[tuple[int, int], int]:
@@ -56,15 +37,13 @@ def _ends_in_totals(table: Table) -> bool:
     return len(filled) == 1 or any(values[-1] not in values[:-1] for values in filled[1:])
 
 
-def _table(name: str, rows: Sequence[Sequence[Any]], reading: Reading) -> Table:
-    _, top = _header(rows, reading)
-    header = [cell(value) for value in rows[top]] if rows else []
-    check_width(name, len(header))
+def _filled(name: str, header: list[Any], rows: Iterable[tuple[int, Sequence[Any]]]) -> Table:
     names = unique_names(header)
     table = Table(name, {column: [] for column in names}, [])
-    for number, row in enumerate(rows[top + 1 :], top + 2):
+    for number, row in rows:
         cells = [cell(value) for value in row]
-        if not any(cells) or cells == header:  # joined files repeat their header
+        # Joined files repeat their header. In a single column, a blank is an empty text.
+        if not cells or (len(names) > 1 and (not any(cells) or cells == header)):
             continue
         if any(cells[len(names) :]):
             raise HarnessError(
@@ -76,47 +55,75 @@ def _table(name: str, rows: Sequence[Sequence[Any]], reading: Reading) -> Table:
         for values, value in zip(table.columns.values(), cells + [""] * len(names), strict=False):
             values.append(value)
         table.places.append((name, f"row {number}"))
+    return table
+
+
+def tables(name: str, rows: Iterable[Sequence[Any]], reading: Reading, size: int | None = None) -> Iterator[Table]:
+    """What lies under a grid's header: as one table, or as tables of about `size` rows."""
+    rest = iter(rows)
+    first = list(islice(rest, HEADER_WITHIN))
+    _, top = _header(first, reading)
+    header = [cell(value) for value in first[top]] if first else []
+    check_width(name, len(header))
+    parts = batches(enumerate(chain(first[top + 1 :], rest), top + 2), size)
+    part = next(parts, [])
+    for following in parts:
+        if len(following) == size:
+            yield _filled(name, header, part)
+            part = []
+        part += following  # a short last part joins the one before, so that totals have rows to differ from
+    table = _filled(name, header, part)
     if _ends_in_totals(table):
         table.cut_short.pop(len(table) - 1, None)
         table.notes.append(f"Left out the totals in {table.places.pop()[1]}.")
         table.columns = {column: values[:-1] for column, values in table.columns.items()}
     if top:
         table.notes.append(f"Took row {top + 1} of {name} as the header.")
-    return table
+    yield table
 
 
-def _reader(text: str, delimiter: str, **options: Any) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, **options)
+def _reader(text: str | Iterable[str], delimiter: str, **options: Any) -> Iterator[list[str]]:
+    csv.field_size_limit(MOST_BYTES)
+    lines = io.StringIO(text, newline="") if isinstance(text, str) else text
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **options)
 
 
-def _rows(name: str, text: str, delimiter: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    fault = None
+def _knows_no_quoting(text: str) -> bool:
+    """Many TSV files do not, and there a text that opens with a quote would swallow the next rows."""
+    widths = [len(row) for row in _reader(text, "\t", quoting=csv.QUOTE_NONE)]
+    if len(set(filter(None, widths))) != 1:
+        return False
     try:
-        rows.extend(_reader(text, delimiter, strict=True))
+        return sum(1 for _ in _reader(text, "\t", strict=True)) < len(widths)
+    except csv.Error:
+        return True
+
+
+def rows_of(name: str, head: str, lines: str | Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """The rows in `lines`. `head`, which is some or all of them, shows whether quotes mean anything."""
+    plain = delimiter == "\t" and _knows_no_quoting(head)
+    number = 1
+    try:
+        for row in _reader(lines, delimiter, strict=True, quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL):
+            yield row
+            number += 1
     except csv.Error as error:
-        fault = error
-    if delimiter == "\t":
-        # Many TSV files know no quoting, and there a text that opens with a quote would swallow the next rows.
-        plain = list(_reader(text, delimiter, quoting=csv.QUOTE_NONE))
-        if len({len(row) for row in plain if row}) == 1 and (fault or len(plain) > len(rows)):
-            return plain
-    if fault:
         raise HarnessError(
-            f"{name}, row {len(rows) + 1}: a cell's double quotes do not pair up ({fault}). "
+            f"{name}, row {number}: a cell's double quotes do not pair up ({error}). "
             'Inside a quoted text, write a quote twice: "".'
-        )
-    return rows
+        ) from error
+
+
+def delimiter_of(text: str, reading: Reading) -> tuple[str, int]:
+    """The delimiter that gives the likeliest header, and how many familiar names that has."""
+    marks = {mark: _header(list(islice(_reader(text[:HEAD], mark), HEADER_WITHIN)), reading)[0] for mark in DELIMITERS}
+    delimiter = max(marks, key=marks.__getitem__)
+    return delimiter, marks[delimiter][0]
 
 
 def read_delimited(path: Path, reading: Reading) -> Table:
     text, notes = decoded(path, reading)
-    csv.field_size_limit(MOST_BYTES)
-    marks = {
-        mark: _header(list(islice(_reader(text[:1_000_000], mark), HEADER_WITHIN)), reading) for mark in DELIMITERS
-    }
-    delimiter = max(marks, key=lambda mark: marks[mark][0])
-    table = _table(path.name, _rows(path.name, text, delimiter), reading)
+    (table,) = tables(path.name, list(rows_of(path.name, text, text, delimiter_of(text, reading)[0])), reading)
     table.notes += notes
     return table
 
@@ -147,7 +154,7 @@ def read_workbook(path: Path, reading: Reading) -> Table:
         raise HarnessError(f"{path} has the sheets {listed(sheets)}. Choose one with --sheet.")
     width = max(map(len, sheets[title]), default=0)
     check_width(path.name, width)
-    table = _table(path.name, [(*row, *[None] * (width - len(row))) for row in sheets[title]], reading)
+    (table,) = tables(path.name, [(*row, *[None] * (width - len(row))) for row in sheets[title]], reading)
     if len(sheets) > 1:
         table.notes.append(f"Read the sheet '{title}'.")
     return table
