@@ -15,7 +15,7 @@ import numpy as np
 from filelock import FileLock
 
 from harness.errors import HarnessError
-from harness.files import PARTIAL, atomic, cache_folder, remove
+from harness.files import MAKE_ROOM, PARTIAL, atomic, cache_folder, remove
 
 KINDS = ("encodings", "augmentations", "models", "stages", "studies")
 RECORD = "record.json"
@@ -112,8 +112,11 @@ def read(folder: Path) -> Entry | None:
 def locked(name: str) -> Iterator[None]:
     """Wait for any other process that is working on the same thing."""
     lock = FileLock(cache_folder("locks") / name)
-    with billed("waiting"):
-        lock.acquire()
+    try:
+        with billed("waiting"):
+            lock.acquire()
+    except OSError as error:
+        raise HarnessError(f"Could not write in {cache_folder()}: {error.strerror}. {MAKE_ROOM}") from error
     try:
         yield
     finally:
@@ -169,7 +172,7 @@ def _entries(kinds: Sequence[str] = KINDS) -> list[Path]:
 def trim() -> None:
     """Remove the entries that were used longest ago until the rest fit the budget.
 
-    Those touched in the last day stay, since a running command may be about to read them.
+    The latest may be in use, so they stay: for a day if a run holds them throughout, else for minutes.
     """
     found = []
     for folder in _entries():
@@ -177,7 +180,9 @@ def trim() -> None:
             found.append((folder.stat().st_mtime, size(folder), folder))
     excess = sum(nbytes for _, nbytes, _ in found) - budget()
     for used, nbytes, folder in sorted(found):
-        if used < time.time() - 86_400 and (excess > 0 or folder.name.startswith(PARTIAL)):
+        unfinished = folder.name.startswith(PARTIAL)
+        spared = 86_400 if unfinished or folder.parent.name in ("models", "studies") else 600
+        if used < time.time() - spared and (excess > 0 or unfinished):
             remove(folder)
             excess -= nbytes
 

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
 
 from harness.errors import HarnessError
 
 PARTIAL = ".partial-"
+MAKE_ROOM = "Free some space (`harness cache --clear`), or choose another folder with --out or HARNESS_CACHE."
 
 
 def cache_folder(part: str = "") -> Path:
@@ -41,10 +43,9 @@ def atomic(path: Path) -> Iterator[Path]:
     except OSError as error:
         if error.errno is None or isinstance(error, ConnectionError | TimeoutError):
             raise
-        raise HarnessError(
-            f"Could not write {path}: {error.strerror}. Free some space (`harness cache --clear`), "
-            "or choose another folder with --out or HARNESS_CACHE."
-        ) from error
+        raise HarnessError(f"Could not write {path}: {error.strerror}. {MAKE_ROOM}") from error
+    except SafetensorError as error:  # its way of passing on an OSError
+        raise HarnessError(f"Could not write {path}: {error}. {MAKE_ROOM}") from error
     finally:
         remove(scratch)
         if former.is_dir() and not path.exists():

@@ -52,7 +52,7 @@ class SLaNT(NeuralSystem):
         suspects = np.flatnonzero(noisy.any(1))
         copies = augment(train.items.take(suspects), lab) if self.augmentation and len(suspects) else []
         rows = np.concatenate([np.arange(len(train)), *[suspects] * len(copies)])
-        counts = {"continuation": lab.can_continue} if self.augmentation else {}
+        counts = {"continuation": float(lab.can_continue)} if self.augmentation else {}
         self.findings = Findings(flagged=noisy, relabelled=targets.argmax(-1), counts=counts)
         return self.retrain(encoders[0], [train.items, *copies], targets[rows], noisy[rows], lab)
 
@@ -77,7 +77,7 @@ def identify_and_guess(
     members = [early_stop(encoder, train, warm_share, lab) for encoder in encoders]
     guesses = members[0].probabilities(train.items)
     noisy, confidence = identify_noisy(guesses, train.labels), (guesses * train.hard).sum(-1)
-    if (suspects := noisy.any(1)).any():
+    if len(suspects := np.flatnonzero(noisy.any(1))):
         guesses[suspects] = guess(members, train.items.take(suspects), augmentation, lab)
     return {"noisy": noisy, "confidence": confidence, "guesses": guesses}
 

@@ -55,7 +55,9 @@ def command(
     given = {"systems": options.names(systems), "tasks": options.names(tasks), "noise": noise, "profile": profile}
     given |= {"dev": dev, "encoders": encoders, "device": device, "metric": metric}
     numbers = {"trials": trials, "seeds": seeds, "limit": limit}
-    chosen = {name: value for name, value in (given | {"set": options.assignments(sets)}).items() if value}
+    chosen: dict[str, object] = {
+        name: value for name, value in (given | {"set": options.assignments(sets)}).items() if value
+    }
     chosen |= {name: value for name, value in numbers.items() if value is not None}
     grids = grid.grids(file, chosen | ({} if how == reading.reading_of() else {"reading": how}))
     with options.results_only():

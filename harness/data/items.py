@@ -122,7 +122,7 @@ class Items:
     def edited(self) -> np.ndarray:
         """Which items have texts that `with_texts` changed."""
         before = self.before or self
-        now, then = (zip(each.texts, each.second or [None] * len(each), strict=True) for each in (self, before))
+        now, then = (zip(each.texts, each.second or [""] * len(each), strict=True) for each in (self, before))
         return np.array([new != old for new, old in zip(now, then, strict=True)], bool)
 
     @cached_property

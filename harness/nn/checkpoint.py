@@ -26,6 +26,8 @@ class Checkpoint:
     local: Path | None = field(default=None, compare=False)
     adaptation: str = ""
     """The key of any further training on a task's text."""
+    chosen: bool = field(default=False, compare=False)
+    """Whether the user named the revision."""
 
     @classmethod
     def find(cls, name: str, revision: str | None = None) -> Checkpoint:
@@ -34,12 +36,13 @@ class Checkpoint:
         if folder.is_dir():
             _check(folder, name)
             hashes = [(path.name, file_hash(path)) for path in _files(folder)]
-            return cls(folder.resolve().name, key(hashes), folder.resolve())
+            return cls(folder.resolve().name, key(hashes), folder.resolve(), chosen=True)
         if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*(@.+)?", name):
             raise HarnessError(f"The encoder '{name}' is neither a folder nor a Hub id such as owner/model.")
         name, _, asked = name.partition("@")
         revision = asked or revision or "main"
-        return cls(name, revision if re.fullmatch("[0-9a-f]{40}", revision) else _download(name, revision).name)
+        commit = revision if re.fullmatch("[0-9a-f]{40}", revision) else _download(name, revision).name
+        return cls(name, commit, chosen=bool(asked))
 
     @property
     def digest(self) -> str:
@@ -47,8 +50,8 @@ class Checkpoint:
 
     @property
     def label(self) -> str:
-        """Its name on a board. Two folders of one name are told apart by their content."""
-        return f"{self.name}@{self.revision[:7]}" if self.local else self.name
+        """Its name on a board. Two folders of one name, or two revisions of one model, are told apart."""
+        return f"{self.name}@{self.revision[:7]}" if self.chosen else self.name
 
     @cached_property
     def folder(self) -> Path:

@@ -51,7 +51,7 @@ class Encoder:
 
     @property
     def name(self) -> str:
-        return self.checkpoint.name
+        return self.checkpoint.label
 
     @property
     def frozen(self) -> bool:

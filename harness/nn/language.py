@@ -93,4 +93,4 @@ def adapt(encoder: Encoder, items: Items, recipe: Recipe, salt: Any) -> Encoder:
 
     name = cache.key("adapted", encoder, items, recipe, salt)
     entry = cache.stored("models", name, make)
-    return replace(encoder, checkpoint=Checkpoint(checkpoint.name, checkpoint.revision, entry.folder, name))
+    return replace(encoder, checkpoint=replace(checkpoint, local=entry.folder, adaptation=name))

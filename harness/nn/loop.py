@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import ceil, inf
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,7 +28,7 @@ class Optimiser:
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
         self.masters = [weight if weight.dtype == torch.float32 else weight.detach().float() for weight in self.weights]
         self.copies = [pair for pair in zip(self.weights, self.masters, strict=True) if pair[0] is not pair[1]]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [master for master in self.masters if master.ndim > 1]},
             {"params": [master for master in self.masters if master.ndim <= 1], "weight_decay": 0.0},
         ]

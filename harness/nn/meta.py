@@ -34,7 +34,7 @@ def _moved(weights: dict[str, Tensor], direction: dict[str, Tensor], size: float
 
 def trial_step(head: nn.Module, loss: HeadLoss, rate: float) -> Forward:
     """The head after one gradient step on `loss`, differentiable in whatever that loss depends on."""
-    weights = dict(head.named_parameters())
+    weights: dict[str, Tensor] = dict(head.named_parameters())
     return partial(_forward, head, _moved(weights, _gradient(head, loss, weights, keep=True), -rate))
 
 
@@ -43,7 +43,7 @@ def estimated_meta_loss(head: nn.Module, loss: HeadLoss, trusted_loss: HeadLoss,
 
     That gradient is -rate times the change in the gradient of `loss` as the head moves along the trusted gradient.
     """
-    weights = dict(head.named_parameters())
+    weights: dict[str, Tensor] = dict(head.named_parameters())
     along = _gradient(head, trusted_loss, _moved(weights, _gradient(head, loss, weights), -rate))
     size = 0.01 / max(float(nn.utils.get_total_norm(along.values())), 1e-12)
     with torch.no_grad():

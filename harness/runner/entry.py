@@ -7,7 +7,7 @@ from typing import Any
 
 from harness import cache
 from harness.data.task import Dataset, Task
-from harness.progress import bar, note
+from harness.progress import bar, console, note
 from harness.results import manifest
 from harness.results.predictions import Predictions
 from harness.results.scores import items_of
@@ -44,6 +44,8 @@ def run_sets(plan: Plan, task: Task, splits: Sequence[str], suite: Sequence[Data
 
 def _run_set(experiment: Experiment, splits: Sequence[str]) -> Outcome:
     plan, dataset, fits = experiment.plan, experiment.dataset, []
+    if not console.is_interactive and plan.space:  # a log gets no bars
+        note(f"Running {experiment.title}.")
     with cache.billed("run") as bill:
         values, trials = experiment.tune()
         with bar(f"Fitting {experiment.title}", plan.seeds) as advance:

@@ -31,11 +31,11 @@ def summarise(findings: Findings, train: Split, truth: np.ndarray | None) -> dic
             figures["flagged_precision"] = _share(wrong[marks["flagged"]])
             figures["flagged_recall"] = _share(marks["flagged"][wrong])
         if "relabelled" in marks:
-            right = findings.relabelled == truth
+            right = np.equal(np.asarray(findings.relabelled), truth)
             figures["relabelled_accuracy"] = _share(right[marks["relabelled"]])
             figures["corrected_accuracy"] = _share(right)
     return {
         "findings": figures,
-        "ids": {name: train.items.take(mark.any(1)).ids for name, mark in marks.items()},
+        "ids": {name: train.items.take(np.flatnonzero(mark.any(1))).ids for name, mark in marks.items()},
         "trust": {name: float(value) for name, value in findings.trust.items()},
     }

@@ -54,7 +54,7 @@ def _card(experiment: Experiment, task: Task, record: SetRecord, scores: dict[st
         "Classes": f"{', '.join(info.schema.classes)} ({info.schema.kind})",
         "Texts": f"language {info.language}, cut at {info.max_tokens} tokens",
         "Profile": f"{plan.profile.name}, {len(record.trials)} trials",
-        "Encoders": ", ".join(f"{each.name} at {each.revision[:12]}" for each in record.encoders),
+        "Encoders": ", ".join(f"{each.name} ({each.revision[:12]})" for each in record.encoders),
         "Parameters": ", ".join(f"{name}={value}" for name, value in record.parameters.items()),
         "Data's citation": task.citation,
         "Data's licence": task.licence,

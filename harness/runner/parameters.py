@@ -86,7 +86,7 @@ def param(
         value, choices = float(default), cast(Any, [float(choice) for choice in choices])
     if not isinstance(value, bool | int | float | str):
         raise TypeError(f"A parameter's default is a bool, int, float or str, not {value!r}.")
-    if (low is None) != (high is None) or (low is not None and not low <= value <= high):
+    if (low is None) != (high is None) or (low is not None and not low <= cast(float, value) <= cast(float, high)):
         raise ValueError(f"The default {value} must lie between low and high, which are {low} and {high}.")
     if choices and value not in choices:
         raise ValueError(f"The default {value!r} must be one of the choices.")

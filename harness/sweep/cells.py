@@ -28,7 +28,7 @@ class Cell:
         request = self.request
         conditions = [
             self.plan.profile.name,
-            *filter(None, [request.noise, request.limit and f"limit {request.limit}"]),
+            *filter(None, [request.noise, f"limit {request.limit}" if request.limit else None]),
         ]
         return f"{entry.entry(self.plan).label} on {request.task} ({', '.join(conditions)})"
 

@@ -1,5 +1,6 @@
 """Running cells on a Ray cluster. Workers need Harness installed, and no shared disk."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -40,8 +41,10 @@ def _on_worker(request: Request, task: Task, files: dict[str, bytes], code: str,
         for name, content in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        sent: dict[str, Any] = {name: str(getattr(request, name)) for name in ("system", "profile")}
-        here = {name: str(Path(folder, value)) if value in files else value for name, value in sent.items()}
+        sent = {name: str(getattr(request, name)) for name in ("system", "profile")}
+        here: dict[str, Any] = {
+            name: str(Path(folder, value)) if value in files else value for name, value in sent.items()
+        }
         return isolated(replace(request, task=task, **here), Path(folder), share)
 
 
@@ -55,14 +58,14 @@ def run_on_ray(
     except ImportError:
         raise HarnessError('--ray needs Ray. Install Harness with its extra, as in pip install ".[ray]".') from None
     try:
-        ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise HarnessError(f"Could not reach Ray at {address}: {error}") from error
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         if not any(node.get("CPU", 0) >= share.threads and node.get("GPU", 0) >= gpus for node in nodes):
             raise HarnessError(f"No node has {share.threads} CPUs and {gpus:g} GPUs. Lower --threads or --gpus.")
-        remote = ray.remote(num_cpus=share.threads, num_gpus=gpus, max_retries=RETRIES)(_on_worker)
+        remote: Any = ray.remote(num_cpus=share.threads, num_gpus=gpus, max_retries=RETRIES)(_on_worker)
         tasks = {key: ray.put(task) for key, task in {id(cell.task): cell.task for cell in cells}.items()}
         running = {}
         for cell in cells:
