@@ -10,18 +10,13 @@ import tomlkit
 from harness.data.definition import FORMAT
 from harness.data.items import Items
 from harness.data.model import ANONYMOUS, Schema, Split
-from harness.data.parts import tallied
+from harness.data.parts import spelt, tallied
 from harness.data.readers.items import Line
 from harness.data.task import Dataset, Task
 from harness.files import write_text
 
 
 def _lines(items: Items, split: Split | None, truth: np.ndarray | None, schema: Schema) -> Iterator[Line]:
-    def spelt(label: np.ndarray) -> str | list[str]:
-        return (
-            [schema.classes[at] for at in np.flatnonzero(label)] if schema.kind == "multi" else schema.classes[label[0]]
-        )
-
     fields: list[dict[str, Any]] = [{"id": id_, "text": text} for id_, text in zip(items.ids, items.texts, strict=True)]
     for key, values in (("second", items.second), ("annotators", items.annotators)):
         for own, value in zip(fields, values or [], strict=False):
@@ -29,13 +24,15 @@ def _lines(items: Items, split: Split | None, truth: np.ndarray | None, schema: 
     if split is not None:
         votes, plain = split.votes, tallied(items, split.votes, schema)
         for item, who, label in zip(votes.item, votes.annotator, votes.label, strict=True):
-            fields[item].setdefault("votes", []).append((None if who == ANONYMOUS else votes.names[who], spelt(label)))
+            fields[item].setdefault("votes", []).append(
+                (None if who == ANONYMOUS else votes.names[who], spelt(label, schema))
+            )
         for item in np.flatnonzero((plain.soft != split.soft).any((1, 2))):
             fields[item]["soft"] = [[float(str(share)) for share in head] for head in split.soft[item]]
         for item in np.flatnonzero((plain.labels != split.labels).any(1)):
-            fields[item]["label"] = spelt(split.labels[item])
+            fields[item]["label"] = spelt(split.labels[item], schema)
     for own, label in zip(fields, [] if truth is None else truth, strict=False):
-        own["gold"] = spelt(label)
+        own["gold"] = spelt(label, schema)
     return (Line(**own) for own in fields)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.data.definition import Definition, SetDefinition, reading_keys
+from harness.data.items import Items
 from harness.data.language import guess_language
 from harness.data.metric_names import check_metric
 from harness.data.model import SetInfo
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def _read(origin: Origin, spec: SetDefinition) -> tuple[Content, dict[str, str]]:
-    """A set's content, and the checksum of each of its files."""
+def read_set(origin: Origin, spec: SetDefinition, whole: bool = False) -> tuple[Content, dict[str, str]]:
+    """A set's content, and the checksum of each of its files. If `whole`, a table keeps every item with a vote."""
     if spec.hub and (origin.home / spec.hub).is_dir():
         spec = spec.model_copy(update={"hub": str((origin.home / spec.hub).resolve())})
     paths = {role: [locate(file, origin.home, origin.source) for file in files] for role, files in spec.files.items()}
@@ -44,7 +45,7 @@ def _read(origin: Origin, spec: SetDefinition) -> tuple[Content, dict[str, str]]
         raise HarnessError(f'{origin.source} names no data. Add [files] with all = "my.csv".')
     reader = import_module(f"harness.data.readers.{spec.reader.replace('-', '_')}")
     if spec.reader == "table":  # it checks its input cell by cell; the others expect one published layout
-        return reader.read(spec, paths), hashes
+        return reader.read(spec, paths, whole), hashes
     try:
         content = reader.read(spec, paths)
         content.parts["train"]
@@ -56,6 +57,15 @@ def _read(origin: Origin, spec: SetDefinition) -> tuple[Content, dict[str, str]]
     return content, hashes
 
 
+def language_of(items: Items, spec: SetDefinition, notes: list[str]) -> str:
+    """The stated language, or a guess, which is noted."""
+    language = spec.language or guess_language(items)
+    if not spec.language:
+        found = "English" if language == "en" else "not plainly English, so they get multilingual encoders"
+        notes.append(f"The texts are {found}; --language says otherwise.")
+    return language
+
+
 def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | None, hashes: dict[str, str]) -> Dataset:
     parts, schema = content.parts, content.schema
     train, dev = standalone(parts["train"].split, parts["dev"].split)
@@ -64,10 +74,7 @@ def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | Non
         test = relabelled(test, truth, schema)
     test_items = test.items if test else content.unlabelled
     assert test_items is not None
-    language = spec.language or guess_language(train.items)
-    if not spec.language:
-        found = "English" if language == "en" else "not plainly English, so they get multilingual encoders"
-        content.notes.append(f"The texts are {found}; --language says otherwise.")
+    language = language_of(train.items, spec, content.notes)
     metric = metric or spec.metric or ("soft_ce" if has_several_votes(train) else "f1_macro")
     for scored in filter(None, (dev, test)):
         metric = check_metric(metric, scored, schema)
@@ -100,7 +107,7 @@ def _load(origin: Origin, limit: int | None, metric: str | None, given: Content 
     definition, sets, notes = origin.definition, [], []
     for name in origin.asked:
         spec = definition.sets[name]
-        content, hashes = (given, {}) if given else _read(origin, spec)
+        content, hashes = (given, {}) if given else read_set(origin, spec)
         complete(content, spec.dev_size, limit, origin.source)
         sets.append(_dataset(name, spec, content, metric, hashes))
         notes += [f"{name}: {note}" if len(definition.sets) > 1 else note for note in content.notes]
@@ -154,8 +161,6 @@ def load_task(
         raise HarnessError(f"--limit {limit}: keep at least 2 train items.")
     keys = reading_keys(reading)
     if not isinstance(source, str | Path):
-        if not hasattr(source, "itertuples"):
-            raise HarnessError(f"A task is a name, a path or a pandas frame, not a {type(source).__name__}.")
         return _load_frame(source, limit, metric, keys)
     task = _load(resolve(source, keys), limit, metric)
     return replace(task, source=task.source | {"reading": keys}) if keys else task

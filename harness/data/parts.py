@@ -13,6 +13,7 @@ from harness.data.model import ANONYMOUS, Schema, Split, Votes
 
 SPLITS = ("train", "dev", "test")
 LABEL = np.int16
+UNKNOWN = -1
 SEVERAL_VOTES = 0.2  # the share of items with more than one vote from which a set counts as crowd-labelled
 
 
@@ -39,6 +40,10 @@ class Content:
     unlabelled: Items | None = None
     """The test items, where their labels are private."""
     notes: list[str] = field(default_factory=list)
+    original: dict[str, np.ndarray] = field(default_factory=dict)
+    """By split, items x heads: a label stated beside the votes, as it was before any correction, or UNKNOWN."""
+    has_text: bool = True
+    """If not, ids stand in for the texts."""
 
 
 def votes_of(item: Sequence[int], annotator: Sequence[str | None], label: Sequence, schema: Schema) -> Votes:
@@ -98,3 +103,8 @@ def spellings(classes: Sequence[str], values: dict[str, str | tuple[str, ...]]) 
 def encode(chosen: Sequence[int], schema: Schema) -> list[int]:
     """One vote's class for each head, from the numbers of the classes that it names."""
     return [int(at in chosen) for at in range(len(schema.classes))] if schema.kind == "multi" else list(chosen)
+
+
+def spelt(label: np.ndarray, schema: Schema) -> str | list[str]:
+    """The name of the class in one vote or label; under `multi`, the names of those that are present."""
+    return [schema.classes[at] for at in np.flatnonzero(label)] if schema.kind == "multi" else schema.classes[label[0]]

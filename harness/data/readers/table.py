@@ -10,8 +10,9 @@ from harness.data.definition import SetDefinition
 from harness.data.hub import hub_splits
 from harness.data.items import Items
 from harness.data.model import Schema, Split
-from harness.data.parts import LABEL, SPLITS, Content, Part, majority, tallied, votes_of
+from harness.data.parts import LABEL, SPLITS, UNKNOWN, Content, Part, majority, tallied, votes_of
 from harness.data.splitting import text_keys
+from harness.data.tables.audited import ORIGINAL, is_audit, restore
 from harness.data.tables.ballots import Ballot, ballots, one_a_row
 from harness.data.tables.cells import Table, joined, listed, shown
 from harness.data.tables.coding import Coder, coder_for, lone_labels
@@ -70,9 +71,9 @@ def _split(groups: Grouping, at: Sequence[int], votes: list[list[Ballot]], code:
     return tallied(items, cast, schema)
 
 
-def _override(split: Split, row: int, label: list[int], schema: Schema) -> None:
-    """A stated label is the item's label. Where the votes favour another, it replaces their shares too."""
-    outvoted = split.soft[row, np.arange(len(label)), label] < split.soft[row].max(-1)
+def _override(split: Split, row: int, label: list[int], schema: Schema, decided: bool) -> None:
+    """A stated label is the item's label. If a person `decided` it against the votes, it replaces their shares too."""
+    outvoted = decided & (split.soft[row, np.arange(len(label)), label] < split.soft[row].max(-1))
     split.labels[row] = label
     split.soft[row, outvoted] = schema.one_hot(np.array(label))[outvoted]
 
@@ -87,25 +88,29 @@ def _keep_dev_from_test(content: Content) -> None:
             content.parts |= {"dev": dev} if len(dev) else {}
 
 
-def layout_of(table: Table, definition: SetDefinition) -> Layout:
+def layout_of(table: Table, definition: SetDefinition, needs_text: bool = True) -> Layout:
     """The roles of a table's columns, checked against rows that end early."""
     if not len(table):
         raise HarnessError(f"{table.name} has no rows of data under a header. Check that it is the right file.")
     columns = definition.columns | ({"split": FILE_SPLIT} if FILE_SPLIT in table.columns else {})
-    layout = recognise(table, replace(definition.reading, columns=columns))
+    layout = recognise(table, replace(definition.reading, columns=columns), needs_text)
     table.check_reaches({layout.one.get(role) for role in ("text", "label", "annotator", "split")})
     return layout
 
 
-def from_table(table: Table, definition: SetDefinition) -> Content:
-    layout = layout_of(table, definition)
+def from_table(table: Table, definition: SetDefinition, whole: bool = False) -> Content:
+    """If `whole`, every item with a vote is kept, even without a text or with one that another split has."""
+    audited = is_audit(table)
+    definition = restore(table, definition) if audited else definition
+    layout = layout_of(table, definition, needs_text=not whole)
     groups, notes = group_rows(table, layout), table.notes
     stated_column = layout.one.get("label") if layout.many else None
     found = [ballots(table, layout, definition.kind)]
-    found += [list(one_a_row(table, c, definition.kind)) if c else [] for c in (layout.one.get("gold"), stated_column)]
+    describing = (layout.one.get("gold"), stated_column, ORIGINAL if audited else None)
+    found += [list(one_a_row(table, c, definition.kind)) if c and c in table.columns else [] for c in describing]
     code = coder_for(table, layout, definition, [ballot for own in found for ballot in own])
     cast, *per_item = ([b for b in own if b.labels or code.schema.kind == "multi"] for own in found)
-    gold, stated = (_one_an_item(own, groups, code) for own in per_item)
+    gold, stated, original = (_one_an_item(own, groups, code) for own in per_item)
     if cast and gold and not {tuple(code(b)) for b in gold.values()} & {tuple(code(b)) for b in cast}:
         problem = "no gold label equals any vote. Spell the classes alike, or ignore the column with --column gold=."
         raise table.fault(next(iter(gold.values())).row, layout.one["gold"], problem)
@@ -113,14 +118,14 @@ def from_table(table: Table, definition: SetDefinition) -> Content:
     for item, ballot in (gold | stated).items():
         votes[item] = votes[item] or [ballot]
 
-    content = Content(code.schema, {}, notes=notes)
+    content = Content(code.schema, {}, notes=notes, has_text="text" in layout.one)
     notes.insert(0, f"Read {table.name}: {layout}.")
     notes.insert(1, f"Classes ({code.schema.kind}): {listed(code.schema.classes, 30)}.")
     notes += [] if definition.classes else lone_labels(table, cast)
-    if blank := [row for row, text in zip(groups.first, groups.texts, strict=True) if not text]:
+    if not whole and (blank := [row for row, text in zip(groups.first, groups.texts, strict=True) if not text]):
         notes.append(f"Dropped {len(blank):,} items with no text: {table.some_places(blank)}.")
     for number, name in enumerate(SPLITS):
-        members = [item for item in np.flatnonzero(groups.split == number).tolist() if groups.texts[item]]
+        members = [item for item in np.flatnonzero(groups.split == number).tolist() if whole or groups.texts[item]]
         at = [item for item in members if votes[item]]
         if name == "test" and members and not at:
             content.unlabelled = _items(groups, members)
@@ -130,13 +135,17 @@ def from_table(table: Table, definition: SetDefinition) -> Content:
         if not at:
             continue
         split = _split(groups, at, votes, code)
+        content.original[name] = np.full(split.labels.shape, UNKNOWN, LABEL)
         for row, item in enumerate(at):
             if item in stated:
-                _override(split, row, code(stated[item]), code.schema)
+                label, content.original[name][row] = code(stated[item]), code(original.get(item, stated[item]))
+                _override(split, row, label, code.schema, item not in original or label != code(original[item]))
         truth = [code(gold[item]) for item in at if item in gold]
         if 0 < len(truth) < len(at):
             notes.append(f"Only {len(truth):,} of {len(at):,} {name} items have a gold label, so their votes are used.")
         content.parts[name] = Part(split, np.array(truth, LABEL) if len(truth) == len(at) else None)
+    if whole and content.parts:
+        return content
     if "train" not in content.parts:
         raise HarnessError(f"{table.name} has no train item with a text and a vote ({layout}). Check those columns.")
     _keep_dev_from_test(content)
@@ -157,5 +166,5 @@ def open_all(definition: SetDefinition, paths: dict[str, list[Path]]) -> Table:
     return joined([table for _, table in tables])
 
 
-def read(definition: SetDefinition, paths: dict[str, list[Path]]) -> Content:
-    return from_table(open_all(definition, paths), definition)
+def read(definition: SetDefinition, paths: dict[str, list[Path]], whole: bool = False) -> Content:
+    return from_table(open_all(definition, paths), definition, whole)

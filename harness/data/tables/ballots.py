@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.data.reading import Kind
 from harness.data.tables.cells import Cell, Table, plain_id, shown
@@ -12,6 +12,7 @@ from harness.names import fold
 
 FLAGS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+PAIRS = "(votes)"  # a column whose cells hold an annotator and a label for each vote
 _BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
 _LIST_PART = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
 _DECIMAL_COMMA = re.compile(r"-?\d+,[05]0*")
@@ -132,6 +133,11 @@ def _flags(table: Table, layout: Layout) -> Iterator[Ballot]:
 
 def ballots(table: Table, layout: Layout, kind: Kind | None) -> list[Ballot]:
     """Every vote. One with a weight of 0 only declares classes."""
+    if layout.many.get("votes") == [PAIRS]:
+        cast: Iterator[tuple[Any, ...]] = (
+            (row, *pair) for row, pairs in enumerate(table.columns[PAIRS]) for pair in pairs
+        )
+        return [ballot for row, name, label in cast for ballot in _ballot(table, row, "votes", name, label)]
     if "votes" in layout.many:
         return [ballot for column in layout.many["votes"] for ballot in one_a_row(table, column, kind, column)]
     if "counts" in layout.many:

@@ -214,6 +214,18 @@ def recognise_texts(table: Table, reading: Reading) -> Layout:
     return layout
 
 
+def _without_text(table: Table, layout: Layout, reading: Reading) -> None:
+    """Votes may come with ids alone, but a column of prose under a strange name must not be passed over."""
+    free, stated = _free(table, layout), {fold(role) for role in reading.columns}
+    prose = ({value for value in table.columns[name] if isinstance(value, str) and " " in value} for name in free)
+    if "text" not in stated and any(len(texts) > min(FEW_CLASSES, len(table) / 20) for texts in prose):
+        raise _missing(table, "text")
+    if "id" not in {*layout.one, *stated} and (found := _like(".+id|task|unit|object", free)):
+        layout.one["id"] = _only(table, found, "id")
+    if "id" not in layout.one and "annotator" in layout.one:
+        raise _missing(table, "id")
+
+
 def recognise(table: Table, reading: Reading, needs_text: bool = True) -> Layout:
     """The role of each column that is read. Unless it `needs_text`, a table may have ids instead."""
     layout = _stated(table, reading)
@@ -223,8 +235,10 @@ def recognise(table: Table, reading: Reading, needs_text: bool = True) -> Layout
         else:
             layout.many = _by_name(table, _free(table, layout), reading)
     _by_role(table, layout, reading, ("second", *_KNOWN))
-    if needs_text and "text" not in layout.one:
-        raise _missing(table, "text")
+    if "text" not in layout.one:
+        if needs_text:
+            raise _missing(table, "text")
+        _without_text(table, layout, reading)
     if not layout.many and "label" not in layout.one:
         _by_content(table, _free(table, layout), layout, reading)
     return layout

@@ -78,6 +78,8 @@ def open_table(path: Path, reading: Reading) -> Table:
 
 def from_frame(frame: DataFrame) -> Table:
     """The cells of a pandas frame. A named index counts as columns."""
+    if not hasattr(frame, "itertuples"):
+        raise HarnessError(f"A task is a name, a path or a pandas frame, not a {type(frame).__name__}.")
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)

@@ -58,10 +58,18 @@ def _keys_by_id(table: Table, layout: Layout, texts: list[tuple[str, str]], spli
     return [(key[0], texts[known.get(key, row)]) for row, key in enumerate(zip(ids, splits, strict=True))]
 
 
+def _texts(table: Table, layout: Layout) -> list[str]:
+    """Without texts, ids or row numbers stand in."""
+    if "text" in layout.one:
+        return table.texts(layout.one["text"])
+    ids = table.texts(layout.one["id"]) if "id" in layout.one else map(str, range(len(table)))
+    return [f"item {plain_id(value)}" for value in ids]
+
+
 def group_rows(table: Table, layout: Layout) -> Grouping:
     """Rows are one item if they share an id or, in a table of votes without ids, a text."""
     second = table.texts(layout.one["second"]) if "second" in layout.one else [""] * len(table)
-    texts = list(zip(table.texts(layout.one["text"]), second, strict=True))
+    texts = list(zip(_texts(table, layout), second, strict=True))
     splits = _splits(table, layout.one.get("split"))
     repeats = Counter(texts)
     repeated = sum(count > 1 for count in repeats.values()) >= SEVERAL_VOTES * len(repeats)
