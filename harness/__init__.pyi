@@ -1,3 +1,4 @@
+from .auditing.audit import Audit, audit
 from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
 from .crowd.trust import AgreementGraph, agreement_graph
 from .data.items import Items
@@ -21,6 +22,7 @@ from .runner.system import NeuralSystem, System
 
 __all__ = [
     "AgreementGraph",
+    "Audit",
     "Batch",
     "Calibration",
     "Classifier",
@@ -46,6 +48,7 @@ __all__ = [
     "TrainingData",
     "Votes",
     "agreement_graph",
+    "audit",
     "cross_entropy",
     "dawid_skene",
     "estimated_meta_loss",

@@ -23,6 +23,7 @@ COMMANDS = (
     "new",
     "check",
     "kit",
+    "audit",
     "predict",
 )
 

@@ -31,6 +31,16 @@ class AgreementGraph:
         kept = self.common >= common
         return AgreementGraph(self.annotators, self.first[kept], self.second[kept], self.common[kept], self.kappa[kept])
 
+    def matrices(self, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Up to `most` annotators, those with the most common items, and square tables of their kappas and those."""
+        mass = np.bincount(np.concatenate([self.first, self.second]), np.tile(self.common, 2), self.annotators)
+        chosen = np.sort(np.argsort(-mass, kind="stable")[: min(most, np.count_nonzero(mass))])
+        kappa, common = (
+            sparse.csr_array((values, (self.first, self.second)), (self.annotators,) * 2)[chosen][:, chosen].toarray()
+            for values in (self.kappa, self.common)
+        )
+        return chosen, kappa + kappa.T, common + common.T
+
     def trust(self, *, shrunk: bool = True, scaled: bool = False) -> np.ndarray:
         """Each annotator's mean kappa, or the mean score for one with no edge. Equal scores all become 1.
 

@@ -36,7 +36,7 @@ def _axis(title: str, values: Sequence[float]) -> Axis:
     return Axis(title, first * step, last * step, {n * step: f"{n * step:g}" for n in range(first, last + 1)})
 
 
-def _short(label: str, most: int) -> str:
+def short(label: str, most: int) -> str:
     label = one_line(label)
     return label if len(label) <= most else f"{label[: most - 1]}…"
 
@@ -50,7 +50,7 @@ def _lines(title: str, x: Axis, y: Axis, series: dict[str, list[tuple[float, flo
     across, up = x.onto(box["left"], box["right"]), y.onto(box["bottom"], box["top"])
     drawn = [
         {
-            "label": _short(label, 28),
+            "label": short(label, 28),
             "colour": COLOURS[at % len(COLOURS)],
             "hollow": at >= len(COLOURS),
             "points": [(across(a), up(b)) for a, b in points],
@@ -60,7 +60,7 @@ def _lines(title: str, x: Axis, y: Axis, series: dict[str, list[tuple[float, flo
     ]
     return template("plot.svg").render(
         box,
-        title=_short(title, 60),
+        title=short(title, 60),
         width=WIDTH,
         height=box["bottom"] + 54 + math.ceil(len(series) / 2) * LINE,
         x=x.title,
@@ -75,7 +75,7 @@ def _lines(title: str, x: Axis, y: Axis, series: dict[str, list[tuple[float, flo
 def interval_plot(table: Table) -> str:
     rows = table.rows[:MOST_ROWS]
     spans = [(row.score - (row.margin or 0), row.score, row.score + (row.margin or 0)) for row in rows]
-    labels = [_short(row.entry.label, 26) for row in rows]
+    labels = [short(row.entry.label, 26) for row in rows]
     box = {
         "left": 24 + 7 * max(map(len, labels)),
         "right": WIDTH - 22,
@@ -89,7 +89,7 @@ def interval_plot(table: Table) -> str:
     colours = [COLOURS[0] if row.tier == 1 else COLOURS[-1] for row in rows]
     return template("plot.svg").render(
         box,
-        title=_short(_caption(f"{table.name}: 95% intervals, tier 1 in blue", len(rows), len(table.rows)), 60),
+        title=short(_caption(f"{table.name}: 95% intervals, tier 1 in blue", len(rows), len(table.rows)), 60),
         width=WIDTH,
         height=box["bottom"] + 44,
         x=axis.title,

@@ -1,0 +1,71 @@
+"""`harness audit` and `harness.audit`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pandas import DataFrame
+
+from harness.auditing import folder as files
+from harness.crowd.judging import AGGREGATES, judge
+from harness.data.reading import Reading
+from harness.data.whole import load_whole
+from harness.files import check_writable
+from harness.names import match
+from harness.progress import note
+from harness.reports.audit.page import page
+from harness.reports.audit.sheets import annotators_sheet, items_sheet, spreadsheet
+from harness.reports.audit.summary import sentences, summarise
+from harness.reports.cells import one_line
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    items: DataFrame = field(repr=False)
+    """The rows of `items.csv`, most suspect first."""
+    annotators: DataFrame | None = field(repr=False)
+    """The rows of `annotators.csv`, most trusted first; None without named annotators who share items."""
+    summary: dict[str, Any]
+    folder: Path
+
+    def __str__(self) -> str:
+        written = ", ".join(str(self.folder / name) for name in files.FILES if (self.folder / name).exists())
+        return "\n".join(map(one_line, [*sentences(self.summary), f"Wrote {written}."]))
+
+
+def audit(
+    source: str | Path | DataFrame,
+    *,
+    aggregate: str | None = None,
+    encoder: str | Path | None = None,
+    profile: str | Path | None = None,
+    device: str | None = None,
+    reading: Reading | Mapping[str, Any] | None = None,
+    out: str | Path = ".",
+) -> Audit:
+    """Find the suspect labels and the weak annotators of a frame, a data file or a task, and write `audit/` in `out`.
+
+    The options are those of `harness audit`.
+    """
+    aggregate = aggregate and match(aggregate, AGGREGATES, "--aggregate")
+    check_writable(out := Path(out).expanduser())
+    whole, model = load_whole(source, reading), None
+    for line in whole.notes:
+        note(one_line(line))
+    if whole.has_text:
+        from harness.auditing.text_model import TextModel
+
+        model = TextModel(whole, encoder, profile, device)
+    found = judge(whole, aggregate, model)
+    summary = summarise(whole, found, model.lab.encoders[0].name if model else None)
+    items, annotators = items_sheet(whole, found), annotators_sheet(whole, found)
+    texts = {files.ITEMS: spreadsheet(items), files.REPORT: page(whole, found, summary, items)}
+    texts |= {} if annotators is None else {files.ANNOTATORS: spreadsheet(annotators)}
+    folder = files.free_folder(out, whole.hashes)
+    if folder.name != "audit":
+        note(f"{out / 'audit'} holds the input or an edited file, so this audit goes to {folder}.")
+    files.write_files(folder, texts, summary)
+    return Audit(items, annotators, summary, folder)

@@ -1,0 +1,1 @@
+"""What an audit writes: two sheets, a page and a summary."""
