@@ -1,0 +1,78 @@
+"""The package as users get it: built as a wheel, installed elsewhere, and run from an empty folder."""
+
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from tiny import votes_file
+
+from harness.reports.board import read_boards
+from harness.runner.miniature import write_model
+
+ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The environment of a shell whose `harness` is the wheel's, with tiny models in place of the Hub's."""
+    folder = tmp_path_factory.mktemp("installed")
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "submissions", "tests")
+    source = shutil.copytree(ROOT, folder / "source", ignore=unwanted)
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*pip, "--no-compile", "--target", folder / "site", source], check=True)
+    shutil.rmtree(source)
+    for name, revision in tomllib.loads((ROOT / "harness/profiles.toml").read_text())["revisions"].items():
+        snapshot = folder / "hub" / f"models--{name.replace('/', '--')}" / "snapshots" / revision
+        write_model(snapshot, "gpt2" if "gpt2" in name else "bert")
+    path = f"{folder / 'site' / 'bin'}{os.pathsep}{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return {"PATH": path, "PYTHONPATH": str(folder / "site"), "HF_HUB_CACHE": str(folder / "hub")}
+
+
+def bash(script, folder, installed):
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=os.environ | installed, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_wheel_has_every_file_of_the_package(installed, tmp_path):
+    site = Path(installed["PYTHONPATH"], "harness")
+    found = bash("python -c 'import harness.systems.prior as p; print(p.__file__)'", tmp_path, installed)
+    assert found.strip() == str(site / "systems" / "prior.py")
+    for source, target in (("harness", site), ("systems", site / "systems"), ("tasks", site / "tasks")):
+        files = [path for path in (ROOT / source).rglob("*.*") if path.suffix not in (".pyc", ".md")]
+        assert [path for path in files if not (target / path.relative_to(ROOT / source)).exists()] == []
+
+
+def test_a_researchers_first_steps_end_on_a_board_beside_the_projects_rows(installed, tmp_path):
+    (script,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/plugins.md").read_text("utf-8"), re.DOTALL)
+    bash(script, tmp_path, installed)
+    (board,) = read_boards(tmp_path / "leaderboard").values()
+    rows = {row.entry.system: row for row in board.tables[0].rows}
+    assert (rows["mine"].shipped, rows["mine"].entry.trials, rows["mine"].seeds) == (False, 12, 3)
+    assert rows["soft-labels"].shipped
+
+
+def test_the_main_job_runs_and_offers_the_sweep_where_the_project_has_no_rows(installed, tmp_path):
+    printed = bash("harness run --system slant --task demo --noise flip:0.15 --trials 1 --seeds 1", tmp_path, installed)
+    assert "harness sweep --systems all --tasks demo --noise flip:0.15" in printed
+    assert "slant" in (tmp_path / "leaderboard/demo/README.md").read_text("utf-8")
+
+
+def test_the_audit_guide_goes_from_a_csv_to_a_report_and_a_model(installed, tmp_path):
+    before = votes_file(tmp_path / "my.csv").read_bytes()
+    (tmp_path / "new.csv").write_text("text\namber apple door\nbirch brick river\n")
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/audit.md").read_text("utf-8"), re.DOTALL))
+    printed = bash(script, tmp_path, installed)
+    assert "Likely spam: gus." in printed
+    assert "Audit of my.csv" in (tmp_path / "audit/report.html").read_text("utf-8")
+    assert [row["label"] for row in csv.DictReader(printed.splitlines()[-3:])] == ["a", "b"]
+    assert (tmp_path / "my.csv").read_bytes() == before
