@@ -38,7 +38,9 @@ def _tables(path: Path, reading: Reading) -> Iterable[Table]:
     # One familiar name is not enough to make a header: a line of prose can have `comment` between two commas.
     if path.suffix.lower() == ".txt" and known < 2 and not reading.columns:
         return _plain_lines(path.name, lines)
-    if known < 2 and familiar([head.lstrip().partition("\n")[0].strip('\r "')], reading):
+    # A line that is one familiar name heads a single column. Where no other header is found, titles may precede it.
+    top = head.lstrip().splitlines()[: 1 if known else grids.HEADER_WITHIN]
+    if known < 2 and any(familiar([line.strip(' "')], reading) for line in top):
         delimiter = grids.ONE_COLUMN
     return grids.tables(path.name, grids.rows_of(path.name, head, lines, delimiter), reading, TABLE_ROWS)
 

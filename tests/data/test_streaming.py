@@ -40,6 +40,12 @@ def test_a_single_column_needs_no_quotes_around_commas(tmp_path):
     assert rows(tmp_path / "new.csv") == [("1", "well, well"), ("2", "no; yes")]
 
 
+def test_a_single_column_may_have_a_title_above_it(tmp_path):
+    (tmp_path / "new.csv").write_text("Export of May, all shops\n\nText\nGood, cheap\ncomment\n")
+    (items,) = read_items(tmp_path / "new.csv", second=False, reading=None)
+    assert items.texts == ["Good, cheap", "comment"]
+
+
 def test_columns_are_found_as_in_a_task_and_labels_are_ignored(tmp_path):
     path = tmp_path / "new.csv"
     path.write_text("Export\n\nPremise;words;label;labels\np;h;a;b\n")

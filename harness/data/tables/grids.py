@@ -23,7 +23,8 @@ HEADER_WITHIN = 30
 def _header(rows: Sequence[Sequence[Any]], reading: Reading) -> tuple[tuple[int, int], int]:
     """How much the likeliest header looks like one, and its position: most familiar names, then most cells."""
     names = [[str(cell(value)) for value in row if cell(value)] for row in rows[:HEADER_WITHIN]]
-    marks = [(familiar(row, reading) if len(row) > 1 else 0, len(row)) for row in names]
+    alone = all(len(row) < 2 for row in rows[:HEADER_WITHIN])  # in a wider grid, a lone cell is a title
+    marks = [(familiar(row, reading) if len(row) > 1 or alone else 0, len(row)) for row in names]
     # A data row can be fuller than its header, so fullness only tells a header from a title.
     best = max(range(len(marks)), key=lambda at: (marks[at][0], min(marks[at][1], 2)), default=0)
     return (marks[best] if marks else (0, 0)), best
@@ -117,6 +118,7 @@ def rows_of(name: str, head: str, lines: str | Iterable[str], delimiter: str) ->
 def delimiter_of(text: str, reading: Reading) -> tuple[str, int]:
     """The delimiter that gives the likeliest header, and how many familiar names that has."""
     marks = {mark: _header(list(islice(_reader(text[:HEAD], mark), HEADER_WITHIN)), reading)[0] for mark in DELIMITERS}
+    marks = {mark: found if found[1] > 1 else (0, found[1]) for mark, found in marks.items()}
     delimiter = max(marks, key=marks.__getitem__)
     return delimiter, marks[delimiter][0]
 
