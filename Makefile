@@ -8,7 +8,7 @@ demo: .venv/base.stamp
 	$(BIN)/harness run --system slant --task demo --out .demo
 
 test: .venv/dev.stamp
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -19,10 +19,12 @@ lint: .venv/dev.stamp
 # The first three need lewidi and yelp5-small, and download them unless HARNESS_DATA has them.
 bench: .venv/bench.stamp
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/training.py --quality 1200 --models sentence-transformers/all-MiniLM-L6-v2
 	$(BIN)/python benchmarks/encoding.py
 	$(BIN)/python benchmarks/tuning.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/trust.py
+	$(BIN)/python benchmarks/memory.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Harness needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import shell
 from tiny import votes_file
 
 from harness.reports.board import read_boards
@@ -36,11 +37,22 @@ def installed(tmp_path_factory):
 
 
 def bash(script, folder, installed):
-    done = subprocess.run(
-        ["bash", "-ec", script], cwd=folder, env=os.environ | installed, capture_output=True, text=True
-    )
+    done = shell.bash(script, folder, **installed)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def follow(guide, folder, installed):
+    """Run a guide's commands word for word, and return what they printed."""
+    text = (ROOT / "docs" / guide).read_text("utf-8")
+    for name, code in re.findall(r"Save this as `(.+?)`:\n\n```python\n(.*?)```", text, re.DOTALL):
+        (folder / name).write_text(code)
+    return bash("".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), folder, installed)
+
+
+def own_rows(folder):
+    (board,) = read_boards(folder / "leaderboard").values()
+    return [row for row in board.tables[0].rows if not row.shipped]
 
 
 def test_the_wheel_has_every_file_of_the_package(installed, tmp_path):
@@ -53,8 +65,7 @@ def test_the_wheel_has_every_file_of_the_package(installed, tmp_path):
 
 
 def test_a_researchers_first_steps_end_on_a_board_beside_the_projects_rows(installed, tmp_path):
-    (script,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/plugins.md").read_text("utf-8"), re.DOTALL)
-    bash(script, tmp_path, installed)
+    follow("plugins.md", tmp_path, installed)
     (board,) = read_boards(tmp_path / "leaderboard").values()
     rows = {row.entry.system: row for row in board.tables[0].rows}
     assert (rows["mine"].shipped, rows["mine"].entry.trials, rows["mine"].seeds) == (False, 12, 3)
@@ -70,9 +81,22 @@ def test_the_main_job_runs_and_offers_the_sweep_where_the_project_has_no_rows(in
 def test_the_audit_guide_goes_from_a_csv_to_a_report_and_a_model(installed, tmp_path):
     before = votes_file(tmp_path / "my.csv").read_bytes()
     (tmp_path / "new.csv").write_text("text\namber apple door\nbirch brick river\n")
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/audit.md").read_text("utf-8"), re.DOTALL))
-    printed = bash(script, tmp_path, installed)
+    printed = follow("audit.md", tmp_path, installed)
     assert "Likely spam: gus." in printed
     assert "Audit of my.csv" in (tmp_path / "audit/report.html").read_text("utf-8")
     assert [row["label"] for row in csv.DictReader(printed.splitlines()[-3:])] == ["a", "b"]
     assert (tmp_path / "my.csv").read_bytes() == before
+
+
+def test_the_guide_to_outside_predictions(installed, tmp_path):
+    printed, rows = follow("submissions.md", tmp_path, installed), own_rows(tmp_path)
+    assert [(row.entry.label, row.marks) for row in rows] == [("tf-idf", ["outside"]), ("train-mean", ["outside"])]
+    assert "tf-idf is significantly better" in printed
+
+
+def test_the_guide_for_organisers(installed, tmp_path):
+    follow("organisers.md", tmp_path, installed)
+    rows = own_rows(tmp_path)
+    assert [row.entry.label for row in rows] == ["Organisers: baseline", "Owls: first-try"]
+    assert rows[0].metrics["soft_ce"] == pytest.approx(rows[1].metrics["soft_ce"], abs=0.01)
+    assert not (tmp_path / "participant" / "leaderboard").exists()

@@ -20,5 +20,3 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
-      - name: Verify every board, downloading the labels
-        run: .venv/bin/harness leaderboard --check

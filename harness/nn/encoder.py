@@ -27,7 +27,7 @@ from harness.progress import bar
 ENCODING = 1
 """Part of every key. Raise it when a change to tokenising, the layers or pooling alters what is stored."""
 
-TOKENS_A_BATCH = {"cpu": 1024, "mps": 8192, "cuda": 32768}
+TOKENS_A_BATCH = {"cpu": 1024, "mps": 8192, "cuda": 16384}
 TEXTS_A_CHUNK = 20_000
 
 Reader = Callable[[np.ndarray], Packed]
@@ -207,7 +207,8 @@ class Encoder:
 
 def _mean(states: Tensor, batch: Packed, chosen: Tensor) -> Tensor:
     """Texts x width: the mean over each text's chosen tokens."""
-    members = batch.index(np.repeat(np.eye(len(batch.lengths), dtype="f4"), batch.lengths, axis=1)) * chosen
+    texts = np.arange(len(batch.lengths))
+    members = ((batch.index(texts)[:, None] == batch.index(texts.repeat(batch.lengths))) & chosen).float()
     return members @ states.float() / members.sum(1, keepdim=True).clamp(min=1)
 
 

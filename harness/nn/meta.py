@@ -1,7 +1,7 @@
 """Meta-learning through one step of a classifier's head.
 
-The step leaves out the encoder's layers: they would need second derivatives, which fused attention lacks, and several
-times the work. Dropout is off within it, so that the passes of one estimate see the same network.
+The step leaves out the encoder's layers: their second derivatives would take several times the work, and fused
+attention has none. Dropout is off within it, so that the passes of one estimate see the same network.
 """
 
 from collections.abc import Callable

@@ -105,6 +105,6 @@ class Layout:
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     mask = mask.to(query.dtype)
-    if query.is_cpu and query.requires_grad:  # the fused kernel's backward pass is slow on a CPU
+    if query.requires_grad:  # the fused kernel's backward pass is slow on a CPU, and varies from run to run on CUDA
         return torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
     return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)

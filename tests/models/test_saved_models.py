@@ -126,3 +126,10 @@ def test_a_damaged_or_later_description_is_refused(saved, tmp_path, change, mess
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(HarnessError, match=message):
         harness.load(path.parent)
+
+
+def test_a_model_saved_in_format_1_still_predicts_the_same():
+    folder = Path(__file__).parent / "format-1"
+    expected = json.loads((folder / "expected.json").read_text())
+    found = harness.load(folder / "model").predict(list(expected))
+    assert found[["p_a", "p_b", "p_c"]].to_numpy() == pytest.approx(np.array(list(expected.values())), abs=2e-3)
