@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from harness.errors import HarnessError
@@ -32,6 +34,10 @@ class Writer:
             return value
         if isinstance(value, list | tuple):
             return [self.node(each) for each in value]
+        if isinstance(value, np.ndarray):
+            name = f"array{len(self.tensors)}"
+            self.tensors[name] = torch.tensor(np.ascontiguousarray(value))
+            return {"kind": "array", "tensor": name}
         if type(value) is Classifier and type(value.head) is Head:
             return self._classifier(value)
         if type(value) is Committee:
@@ -82,6 +88,8 @@ class Reader:
         match node:
             case list():
                 return [self.value(each) for each in node]
+            case {"kind": "array"}:
+                return self.tensors[node["tensor"]].numpy()
             case {"kind": "classifier"}:
                 return self._classifier(node)
             case {"kind": "encoder"}:

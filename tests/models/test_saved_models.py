@@ -57,6 +57,10 @@ def test_umuteams_own_parts_are_saved(saved, tmp_path, combination):
     assert_reproduced(tmp_path / "model", *saved("umuteam", "paper", combination=combination, linguistic=True))
 
 
+def test_blends_annotators_are_saved(saved, tmp_path):
+    assert_reproduced(tmp_path / "model", *saved("blend", annotators=True))
+
+
 @pytest.mark.parametrize(("profile", "kind", "encoder"), [("deep", "single", 0), ("paper", "multi", 1)])
 def test_a_fine_tuned_encoder_opens_in_the_transformers_pipeline(profiles, tmp_path, profile, kind, encoder):
     from transformers import pipeline
