@@ -18,7 +18,11 @@ from harness.results.predictions import Predictions
 # probabilities as precise as large ones (0.025%), down to e^-32, which is below the point where soft_ce clips.
 STEPS = 2048
 ZERO = 2**16 - 1
+# A multi-label task has many numbers for each item, so each label stores one: ODDS_STEPS x its log odds, rounded.
+ODDS_STEPS = 128
 FEW_VALUES = 256
+DEPTHS = {"gaps": 2, "log_odds": 1, "probabilities": 2}
+"""The columns that can hold the probabilities, and how deeply their lists nest."""
 MAX_SEEDS = 1000
 MAX_VALUES = 100_000_000
 MAX_UNPACKED = 2**30
@@ -40,18 +44,32 @@ def write_predictions(splits: Mapping[str, Predictions], exact: bool) -> bytes:
         "labels": _nested(labels),
         "annotator_labels": pa.concat_arrays([_annotator_labels(each, seed) for _, seed, each in runs]),
     }
-    with np.errstate(divide="ignore"):
-        gaps = np.rint(STEPS * np.log(probabilities.max(-1, keepdims=True) / probabilities))
-    gaps = np.minimum(gaps, ZERO).astype(np.uint16)
-    if (exact or len(np.unique(probabilities)) <= FEW_VALUES) and not np.array_equal(_from_gaps(gaps), probabilities):
+    name, values = _compact(probabilities)
+    unrounded = exact or len(np.unique(probabilities)) <= FEW_VALUES
+    if unrounded and not np.array_equal(_expanded(name, values), probabilities):
         return _to_bytes(pa.table({**columns, "probabilities": _nested(probabilities)}))
-    encodings = {"gaps.list.element.list.element": "BYTE_STREAM_SPLIT"}
-    return _to_bytes(pa.table({**columns, "gaps": _nested(gaps)}), encodings)
+    encodings = {name + ".list.element" * DEPTHS[name]: "BYTE_STREAM_SPLIT"}
+    return _to_bytes(pa.table({**columns, name: _nested(values)}), encodings)
 
 
-def _from_gaps(gaps: np.ndarray) -> np.ndarray:
-    weights = np.where(gaps == ZERO, 0, np.exp(gaps.astype(np.float64) / -STEPS))
-    return weights / np.maximum(weights.sum(-1, keepdims=True), 1)
+@np.errstate(divide="ignore")
+def _compact(probabilities: np.ndarray) -> tuple[str, np.ndarray]:
+    """A column's name and its whole numbers."""
+    if probabilities.shape[1] > 1 and probabilities.shape[2] == 2:
+        odds = np.rint(ODDS_STEPS * np.diff(np.log(probabilities))[..., 0])
+        return "log_odds", odds.clip(-(2**15), 2**15 - 1).astype(np.int16)
+    gaps = np.rint(STEPS * np.log(probabilities.max(-1, keepdims=True) / probabilities))
+    return "gaps", np.minimum(gaps, ZERO).astype(np.uint16)
+
+
+def _expanded(name: str, values: np.ndarray) -> np.ndarray:
+    """The probabilities that a column stands for."""
+    if name == "log_odds":
+        return np.exp(-np.logaddexp(0, values[..., None] / np.array([ODDS_STEPS, -ODDS_STEPS], np.float64)))
+    if name == "gaps":
+        weights = np.where(values == ZERO, 0, np.exp(values.astype(np.float64) / -STEPS))
+        return weights / np.maximum(weights.sum(-1, keepdims=True), 1)
+    return values
 
 
 def read_predictions(content: bytes, where: str, only: str | None = None) -> dict[str, Predictions]:
@@ -97,8 +115,8 @@ def _grouped(table: pa.Table, column: str) -> dict[Any, pa.Table]:
 
 
 def _prediction(run: pa.Table) -> Prediction:
-    compact = "gaps" in run.column_names
-    probabilities = _from_gaps(_dense(run["gaps"], 2)) if compact else _dense(run["probabilities"], 2)
+    name = next((name for name in DEPTHS if name in run.column_names), "probabilities")
+    probabilities = _expanded(name, _dense(run[name], DEPTHS[name]))
     theirs = run["annotator_labels"]
     return Prediction(
         probabilities, _dense(run["labels"], 1), None if theirs.null_count else _dense(pc.list_flatten(theirs), 1)

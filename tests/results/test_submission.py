@@ -42,7 +42,8 @@ def test_small_and_large_probabilities_keep_their_relative_precision(seed, heads
     weights = np.exp(scale * np.random.default_rng(seed).normal(size=(200, heads, classes)))
     probabilities = weights / weights.sum(-1, keepdims=True)
     read, _ = stored(probabilities)
-    np.testing.assert_allclose(read.probabilities, probabilities, rtol=5e-4, atol=1e-13)
+    multi_label = heads > 1 and classes == 2
+    np.testing.assert_allclose(read.probabilities, probabilities, rtol=4e-3 if multi_label else 5e-4, atol=1e-13)
     assert np.array_equal(read.hard_labels, probabilities.argmax(-1))
     assert np.array_equal(stored(probabilities, exact=True)[0].probabilities, probabilities)
 
@@ -50,6 +51,14 @@ def test_small_and_large_probabilities_keep_their_relative_precision(seed, heads
 def test_ten_million_probabilities_would_fit_in_25_mb():
     probabilities = np.random.default_rng(0).dirichlet(np.ones(5), (20_000, 1))
     assert len(stored(probabilities)[1]) / probabilities.size < 2.5
+
+
+def test_a_label_of_a_multi_label_task_takes_under_two_bytes():
+    yes = np.random.default_rng(0).beta(0.3, 6, (2000, 28))
+    yes[0, :2] = 0, 1
+    read, content = stored(np.stack([1 - yes, yes], -1))
+    assert len(content) / yes.size < 2
+    np.testing.assert_allclose(read.probabilities[..., 1], yes, rtol=4e-3, atol=1e-100)
 
 
 def test_the_same_content_gives_the_same_bytes_and_no_machine_path(demo, tmp_path):
@@ -131,6 +140,8 @@ def test_a_file_of_format_1_still_opens():
     assert read.manifest.entry.system == "kept" and read.predictions["gaps"]["test"].ids[:2] == ["0", "1"]
     np.testing.assert_allclose(prediction.probabilities[:, 0, 1], np.arange(300) / 300, rtol=5e-4)
     assert read.predictions["exact"]["test"].seeds[0].probabilities.tolist() == [[[0.3, 0.7]]]
+    odds = parquet.read_predictions((Path(__file__).parent / "format-1-log-odds.parquet").read_bytes(), "")["test"]
+    np.testing.assert_allclose(odds.seeds[0].probabilities[..., 1].ravel(), np.arange(300) / 300, rtol=4e-3, atol=1e-99)
 
 
 @given(st.text(min_size=1), st.text(min_size=1))
