@@ -1,0 +1,209 @@
+"""Rewrite the tables of docs/findings.md and the README from the boards, and so from the submissions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+
+from scipy.stats import kendalltau, rankdata
+
+from harness.reports.board import Board, Row, Table, read_boards
+from harness.reports.cells import Cell, grid, number, score_cell
+from harness.reports.text import markdown_table
+from harness.results.manifest import BASELINE
+
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
+IN_TABLE_5 = {
+    "slant": "SLaNT",
+    "dividemix": "DivideMix",
+    "cl": "Confident Learning",
+    "mw-net": "MW-Net",
+    "co-meta": "Co-meta",
+}
+METHODS = (*IN_TABLE_5, "tmv", "umuteam")
+ABLATIONS = ("augmentation", "ensemble", "label_confidence", "mixup")
+
+Rows = list[dict[str, Cell]]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One set's table on one board."""
+
+    board: Board
+    table: Table
+
+    @property
+    def title(self) -> str:
+        return ", ".join([self.table.name, *(word for word in self.board.setting.conditions if word != "quick")])
+
+    @property
+    def whole(self) -> bool:
+        """Whether all the methods that need no annotators' ids were run."""
+        return all(self.row(system) for system in (BASELINE, *IN_TABLE_5))
+
+    def row(self, system: str, **overrides: bool) -> Row | None:
+        own = (row for row in self.table.rows if not (row.entry.outside or row.entry.team))
+        return next((row for row in own if (row.entry.system, row.entry.overrides) == (system, overrides)), None)
+
+    def score(self, system: str, **overrides: bool) -> Cell:
+        row = self.row(system, **overrides)
+        return number(row and row.score, ".3f")
+
+    def beats(self, winner: Row | None, loser: Row | None) -> bool:
+        return bool(winner and loser and winner.entry.folder in loser.behind)
+
+    def published(self, system: str) -> float | None:
+        wanted = (system, self.table.name, self.table.metric)
+        return next(
+            (each.value for each in self.board.published if (each.system, each.set, each.metric) == wanted), None
+        )
+
+
+def rankings(board: str = "") -> Iterator[Ranking]:
+    """Those of the boards whose `task/conditions` starts so. The demo's generated texts show nothing about a method."""
+    for name, each in read_boards(ROOT / "leaderboard").items():
+        if name.startswith(board) and each.setting.task != "demo":
+            yield from (Ranking(each, table) for table in each.tables)
+
+
+def headline() -> Rows:
+    overall = next(rankings("lewidi/quick")).board.overall
+    return [
+        {"Rank": number(row.rank, "d"), "Tier": number(row.tier, "d"), "System": Cell(row.entry.label)}
+        | {name: number(row.metrics[name], ".3f") for name in overall.columns}
+        for row in overall.rows
+    ]
+
+
+def boards() -> Rows:
+    rows = []
+    for ranking in rankings():
+        if ranking.whole or ranking.row("blend"):
+            best = next(
+                (
+                    row
+                    for row in ranking.table.rows
+                    if row is ranking.row(row.entry.system) and row.entry.system in METHODS
+                ),
+                None,
+            )
+            blend = ranking.row("blend")
+            rows.append(
+                {"Set": Cell(ranking.title), "Metric": Cell(ranking.table.metric)}
+                | {system: ranking.score(system) for system in (BASELINE, "ensemble")}
+                | {"Best published method": Cell(f"{best.score:.3f} {best.entry.system}" if best else "")}
+                | {"blend": ranking.score("blend"), "Its tier": number(blend and blend.tier, "d")}
+            )
+    return rows
+
+
+def mean_ranks(injected: bool) -> dict[str, float]:
+    """Among the systems that stand on every whole board."""
+    whole = [ranking for ranking in rankings() if ranking.whole]
+    systems = [name for name in (BASELINE, "ensemble", "blend", *METHODS) if all(each.row(name) for each in whole)]
+    ranks = defaultdict(list)
+    for ranking in whole:
+        if bool(ranking.board.setting.noise) == injected:
+            for name, rank in zip(systems, rankdata([ranking.row(name).rank for name in systems]), strict=True):
+                ranks[name].append(rank)
+    return {name: float(mean(own)) for name, own in ranks.items()}
+
+
+def methods() -> Rows:
+    human, injected, rows = mean_ranks(False), mean_ranks(True), []
+    for system in (BASELINE, "ensemble", *METHODS, "blend"):
+        met = [(each, each.row(system), each.row(BASELINE)) for each in rankings() if each.whole and each.row(system)]
+        better = [each.title for each, own, plain in met if each.beats(own, plain)]
+        worse = [each.title for each, own, plain in met if each.beats(plain, own)]
+        rows.append(
+            {
+                "System": Cell(system),
+                "Sets": number(len(met), "d"),
+                "Better on": Cell("; ".join(better)),
+                "Worse on": Cell("; ".join(worse)),
+                "Cost": number(median(own.seconds / plain.seconds for _, own, plain in met) if met else None, ".1f"),
+                "Rank, human": number(human.get(system), ".1f"),
+                "Rank, injected": number(injected.get(system), ".1f"),
+            }
+        )
+    return rows
+
+
+def orders() -> str:
+    human, injected = mean_ranks(False), mean_ranks(True)
+    tau, p = kendalltau([human[name] for name in injected], list(injected.values()))
+    return f"Between the two orders of {len(injected)} systems, Kendall's tau is {tau:.2f} (p = {p:.2f})."
+
+
+def slant() -> Rows:
+    return [
+        {"Set": Cell(ranking.title), BASELINE: ranking.score(BASELINE)}
+        | {
+            name: Cell(f"{ranking.score(name).text} ({ranking.published(paper):.3f})")
+            for name, paper in IN_TABLE_5.items()
+        }
+        for ranking in rankings()
+        if ranking.whole and ranking.published("SLaNT")
+    ]
+
+
+def ablations() -> Rows:
+    return [
+        {"Set": Cell(ranking.title), "Without": Cell(part or "nothing"), ranking.table.metric: score_cell(row)}
+        | {"Tier": number(row.tier, "d"), "Flagged precision": number(row.findings.get("flagged_precision"), ".3f")}
+        for ranking in rankings()
+        if ranking.row("slant", mixup=False)
+        for part in ("", *ABLATIONS)
+        if (row := ranking.row("slant", **{part: False} if part else {}))
+    ]
+
+
+def votes(board: str, name: str, metrics: tuple[str, ...]) -> Rows:
+    return [
+        {"Set": Cell(ranking.title), "Metric": Cell(metric)}
+        | {
+            system: number(row.metrics[metric], ".3f")
+            for system in ("hard-labels", "tmv", "dawid-skene", BASELINE)
+            if (row := ranking.row(system))
+        }
+        for ranking in rankings(board)
+        if ranking.table.name == name
+        for metric in metrics
+    ]
+
+
+def umuteam() -> Rows:
+    sets = [ranking for ranking in rankings("lewidi/quick") if not ranking.board.setting.noise]
+    lines = {
+        "UMUTeam, as published": lambda each: number(each.published("UMUTeam"), ".3f"),
+        "prior": lambda each: each.score("prior"),
+        "umuteam, uncalibrated": lambda each: each.score("umuteam", calibrate=False),
+        "umuteam": lambda each: each.score("umuteam"),
+        "ensemble, on soft labels": lambda each: each.score("ensemble"),
+    }
+    return [{"soft_ce": Cell(name)} | {each.table.name: cell(each) for each in sets} for name, cell in lines.items()]
+
+
+def tmv() -> Rows:
+    emotions = votes("goemotions-raters-small/", "goemotions-raters-small", ("f1_macro", "f1_macro_two_class"))
+    return votes("lewidi/quick", "md-agreement", ("soft_ce", "f1_weighted")) + emotions
+
+
+def page(path: Path) -> str:
+    """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
+    makers = {make.__name__: make for make in (headline, boards, methods, orders, slant, ablations, tmv, umuteam)}
+
+    def filled(found: re.Match[str]) -> str:
+        made = makers[found[1]]()
+        return f"<!-- {found[1]} -->\n{made if isinstance(made, str) else markdown_table(grid('', made))}\n<!-- end -->"
+
+    return re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, path.read_text("utf-8"), flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(page(path), "utf-8")
