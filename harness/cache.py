@@ -1,10 +1,11 @@
 """The cache: folders named by a hash of everything that could change their content, each stored with its cost."""
 
 import hashlib
+import itertools
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -132,6 +133,30 @@ def stored(kind: str, name: str, make: Callable[[Path], dict[str, Any]]) -> Entr
             entry = read(folder) or _make(folder, make)
     entry.charge()
     return entry
+
+
+def gathered(
+    kind: str, series: str, wanted: Iterable[str], make: Callable[[list[str], Path], object]
+) -> Iterator[tuple[Entry, dict[str, int]]]:
+    """Entries that together hold the wanted things, each with the places in it of those that it supplies.
+
+    The things that no entry of the series holds yet go to `make`, which stores them in that order as one more entry.
+    """
+    missing = dict.fromkeys(wanted)
+
+    def fill(folder: Path) -> dict[str, Any]:
+        make(list(missing), folder)
+        return {"holds": list(missing)}
+
+    for name in (key(series, number) for number in itertools.count()):
+        if not missing:
+            return
+        entry = read(cache_folder(kind) / name) or stored(kind, name, fill)
+        places = {thing: place for place, thing in enumerate(entry.facts["holds"]) if thing in missing}
+        if places:
+            missing = {thing: None for thing in missing if thing not in places}
+            entry.charge()
+            yield entry, places
 
 
 def _make(folder: Path, make: Callable[[Path], dict[str, Any]]) -> Entry:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache as once
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +16,6 @@ import torch
 from harness import cache
 from harness.data.items import Items
 from harness.errors import HarnessError
-from harness.files import cache_folder
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.hardware import Hardware
 from harness.nn.language import MASKED, MaskedModel, predicts_words
@@ -46,27 +44,17 @@ def continue_(items: Items, checkpoint: Checkpoint, hardware: Hardware) -> Items
 def _rewritten(
     items: Items, rewrite: Callable[..., list[str]], checkpoint: Checkpoint, hardware: Hardware, *options: int
 ) -> Items:
-    """Each request stores the texts that no earlier one on this split had, as one more numbered entry."""
     hardware = replace(hardware, precision="fp32")  # in bf16 the chosen word would depend on the batch
     source = Path(__file__).read_text("utf-8")
     series = cache.key(rewrite.__name__, checkpoint, hardware, options, items.root[0], source)
-    missing, found, number = dict.fromkeys(items.texts), {}, 0
 
-    def make(folder: Path) -> dict[str, Any]:
-        texts = list(missing)
-        rewritten = rewrite(texts, checkpoint, hardware, *options)
-        (folder / "texts.json").write_text(json.dumps(dict(zip(texts, rewritten, strict=True))))
-        return {}
+    def make(texts: list[str], folder: Path) -> None:
+        (folder / "texts.json").write_text(json.dumps(rewrite(texts, checkpoint, hardware, *options)))
 
-    while missing:
-        name = cache.key(series, number)
-        entry = cache.read(cache_folder("augmentations") / name) or cache.stored("augmentations", name, make)
-        known = json.loads((entry.folder / "texts.json").read_bytes())
-        for text in missing.keys() & known.keys():
-            found[text] = known[text]
-            del missing[text]
-            entry.charge()
-        number += 1
+    found = {}
+    for entry, places in cache.gathered("augmentations", series, items.texts, make):
+        rewritten = json.loads((entry.folder / "texts.json").read_bytes())
+        found |= {text: rewritten[place] for text, place in places.items()}
     return items.with_texts([found[text] for text in items.texts])
 
 

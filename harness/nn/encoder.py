@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,7 +19,7 @@ from harness.data.items import Items
 from harness.errors import HarnessError
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.hardware import Hardware
-from harness.nn.packed import Packed, Ragged, by_length
+from harness.nn.packed import Packed, Ragged, Reader, by_length, patchwork
 from harness.nn.tokens import SECOND, tokenise
 from harness.nn.towers import CUTTABLE, Layers, Whole, tower
 from harness.progress import bar
@@ -30,10 +30,10 @@ ENCODING = 1
 TOKENS_A_BATCH = {"cpu": 1024, "mps": 8192, "cuda": 16384}
 TEXTS_A_CHUNK = 20_000
 
-Reader = Callable[[np.ndarray], Packed]
-"""From positions in a split to what the trained part of a classifier takes."""
 Opened = tuple[Reader, list[cache.Entry]]
 """A split's reader, and the cache entries that it reads."""
+Piece = tuple[Opened, np.ndarray, np.ndarray]
+"""Where some of a split's texts are to be read: the source, their rows in the split, and their places in the source."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +111,7 @@ class Encoder:
             (read, entries), at = self._opened(items.origin[0]), items.origin[1]
             return lambda positions: read(at[positions]), entries
         if items.digest not in self._readers:
-            opened = (
-                self._patched(items, items.before) if items.before and items.edited.mean() < 0.5 else self._open(items)
-            )
+            opened = self._patched(items, items.before) if items.before else self._open(items)
             while len(self._readers) > 16 * self.cached:  # augmented texts differ from seed to seed
                 del self._readers[next(iter(self._readers))]
             self._readers[items.digest] = opened
@@ -121,17 +119,34 @@ class Encoder:
 
     def _patched(self, items: Items, before: Items) -> Opened:
         """Where few texts were edited, only those are encoded."""
-        old, entries = self._opened(before)
-        if not (edited := items.edited).any():
-            return old, entries
-        (new, more), place = self._open(items.take(edited).alone()), np.cumsum(edited) - 1
+        edited = items.edited | (items.edited.mean() >= 0.5)
+        pieces: list[Piece] = []
+        if len(rows := np.flatnonzero(~edited)):
+            pieces.append((self._opened(before), rows, rows))
+        if len(rows := np.flatnonzero(edited)):
+            pieces += [
+                (opened, rows[at], places) for opened, at, places in self._edits(items.take(rows).alone(), before)
+            ]
+        read = patchwork([(read, rows, places) for (read, _), rows, places in pieces])
+        return read, [entry for (_, entries), _, _ in pieces for entry in entries]
 
-        def read(positions: np.ndarray) -> Packed:
-            fresh = edited[positions]
-            parts = [part(at) for part, at in ((old, positions[~fresh]), (new, place[positions[fresh]])) if len(at)]
-            return Packed.join(parts).take(np.argsort(np.argsort(fresh, kind="stable")))
+    def _edits(self, items: Items, before: Items) -> Iterator[Piece]:
+        """Seeds and noise rates augment overlapping parts of a split, so they share what they have in common.
 
-        return read, entries + more
+        Not in bf16, where a text's output would then depend visibly on what was asked for earlier.
+        """
+        if before.origin is None or self.hardware.precision != "fp32" or not (self.cached and self._stores(items)):
+            yield self._open(items), np.arange(len(items)), np.arange(len(items))
+            return
+        names = [cache.key(*pair) for pair in zip(items.texts, items.second or [None] * len(items), strict=True)]
+        row_of = {name: row for row, name in enumerate(names)}
+
+        def make(missing: list[str], folder: Path) -> None:
+            self._store(items.take(np.array([row_of[name] for name in missing])), folder)
+
+        for entry, places in cache.gathered("encodings", cache.key(self, before.root[0], "edits"), names, make):
+            rows = [row for row, name in enumerate(names) if name in places]
+            yield self._mapped(entry), np.array(rows), np.array([places[names[row]] for row in rows])
 
     def truncated(self, items: Items) -> int:
         """How many of a split's texts are too long to be read whole."""
@@ -144,23 +159,25 @@ class Encoder:
             yield tokenise(self.checkpoint, chunk.texts, chunk.second, self.max_tokens)
 
     def _open(self, items: Items) -> Opened:
-        if not self.frozen and not self._worth_storing(items):
+        if not self._stores(items):
             lower = self._lower() if self.cuttable else None
             return lambda positions: self._recompute(lower, items.take(positions)), []
         if self.cached:
-            entry = cache.stored("encodings", cache.key(self, items), lambda folder: self._store(items, folder))
-            index, values = entry.arrays(), np.asarray(np.memmap(entry.folder / "values", np.float16, "r"))
-        else:
-            entry, buffer = None, io.BytesIO()
-            index, values = self._write(items, buffer), np.frombuffer(buffer.getbuffer(), np.float16)
-        stored = Ragged(values.reshape(index["lengths"].sum(), -1), index["starts"], index["lengths"])
-        return lambda positions: stored.take(positions, self.hardware.device), [entry] if entry else []
+            return self._mapped(cache.stored("encodings", cache.key(self, items), lambda at: self._store(items, at)))
+        index = self._write(items, buffer := io.BytesIO())
+        return self._reader(np.frombuffer(buffer.getbuffer(), np.float16), index), []
 
-    def _worth_storing(self, items: Items) -> bool:
-        """Whether there are frozen layers, and their output for each token would fit a quarter of the cache."""
-        if self.depths[0] == 0:
-            return False
-        return len(items) * self.max_tokens * self.width * 2 <= cache.budget() / 4
+    def _mapped(self, entry: cache.Entry) -> Opened:
+        return self._reader(np.asarray(np.memmap(entry.folder / "values", np.float16, "r")), entry.arrays()), [entry]
+
+    def _reader(self, values: np.ndarray, index: dict[str, np.ndarray]) -> Reader:
+        stored = Ragged(values.reshape(index["lengths"].sum(), -1), index["starts"], index["lengths"])
+        return lambda positions: stored.take(positions, self.hardware.device)
+
+    def _stores(self, items: Items) -> bool:
+        """Pooled features are stored. So is any frozen output for each token, if it fits a quarter of the cache."""
+        size = len(items) * self.max_tokens * self.width * 2
+        return self.frozen or (self.depths[0] > 0 and size <= cache.budget() / 4)
 
     def _lower(self) -> Layers | Whole:
         return tower(_backbone(self.checkpoint, self.hardware), self.depths[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +59,24 @@ class Ragged:
     def take(self, positions: np.ndarray, device: str) -> Packed:
         lengths = self.lengths[positions]
         return Packed(torch.from_numpy(self.values[spans(self.starts[positions], lengths)]).to(device), lengths)
+
+
+Reader = Callable[[np.ndarray], Packed]
+"""From positions in a split to the values of those texts."""
+
+
+def patchwork(pieces: Sequence[tuple[Reader, np.ndarray, np.ndarray]]) -> Reader:
+    """One reader from several, each given with the positions that it supplies and their places in it."""
+    source, place = np.empty((2, sum(len(rows) for _, rows, _ in pieces)), np.int64)
+    for number, (_, rows, places) in enumerate(pieces):
+        source[rows], place[rows] = number, places
+
+    def read(positions: np.ndarray) -> Packed:
+        sources = source[positions]
+        parts = [pieces[number][0](place[positions[sources == number]]) for number in np.unique(sources)]
+        return parts[0] if len(parts) == 1 else Packed.join(parts).take(np.argsort(np.argsort(sources, kind="stable")))
+
+    return read
 
 
 class Layout:

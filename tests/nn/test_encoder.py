@@ -88,6 +88,26 @@ def test_of_lightly_edited_texts_only_the_edited_are_encoded(encoder, encodings,
     assert found.lengths.tolist() == expected.lengths.tolist()
 
 
+@pytest.mark.parametrize("trained", [0, 1])
+@pytest.mark.parametrize(("precision", "encoded"), [("fp32", [2, 1]), ("bf16", [2, 3, 2])])
+def test_overlapping_edits_of_a_split_share_encodings_in_fp32(encoder, encodings, trained, precision, encoded):
+    encoder = replace(encoder, trained_layers=trained, hardware=Hardware("cpu", precision))
+    asked = [["water", "glass door"], ["cedar birch", "glass door", "water"], ["cedar birch", "cedar birch"]]
+    edits = [ITEMS.take(slice(len(texts))).with_texts(texts) for texts in asked]
+    found = [replace(encoder).read(items, np.arange(len(items))[::-1]) for items in edits]
+    assert encodings == encoded
+    for texts, read in zip(asked, found, strict=True):
+        expected = encoder.read(Items.of(texts[::-1]), np.arange(len(texts)))
+        torch.testing.assert_close(read.values, expected.values, atol=2e-3 if precision == "fp32" else 0.1, rtol=0)
+        assert read.lengths.tolist() == expected.lengths.tolist()
+
+
+def test_a_shared_edit_is_not_taken_for_the_same_text_with_another_second(encoder):
+    pairs = Items.of(["amber", "birch"], ["door", "glass"])
+    first, second = (encoder.read(pairs.take(ALL[[row]]).with_texts(["water"]), ALL[:1]).values for row in (0, 1))
+    assert not torch.allclose(first, second, atol=1e-2)
+
+
 @pytest.mark.parametrize("name", ["values", "arrays.npz", "record.json"])
 def test_a_truncated_file_is_noticed_and_recomputed(encoder, encodings, own_cache, name):
     before = encoder.read(ITEMS, ALL).values
