@@ -79,7 +79,11 @@ def predict(request: Request, plan: Plan, task: Task, out: Path) -> stored.Submi
     from harness.runner import entry
 
     splits = ["dev"] if request.split == "dev" else ["dev", "test"]
-    return entry.submission(plan, task, entry.run_sets(plan, task, splits, _suite(request, plan, task)), out)
+    made = entry.submission(plan, task, entry.run_sets(plan, task, splits, _suite(request, plan, task)), out)
+    if "test" in splits and all(each.info.schema.kind == "multi" and each.test is not None for each in task.sets):
+        # These are by far the largest entries, and no board reads their dev predictions.
+        return replace(made, predictions={name: {"test": own["test"]} for name, own in made.predictions.items()})
+    return made
 
 
 def _suite(request: Request, plan: Plan, task: Task) -> tuple[Dataset, ...]:

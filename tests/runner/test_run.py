@@ -128,3 +128,13 @@ def test_the_cache_keeps_to_its_budget_and_clears_only_its_own(run, own_cache, m
     cache.clear()
     assert not list(cache_folder().rglob("record.json"))
     assert all(path.exists() for path in [*strangers, result.submission / "manifest.json"])
+
+
+def test_only_a_multi_label_run_leaves_out_its_dev_predictions(run, profiles, tmp_path):
+    rows = "".join(f"text {n},{n % 2},{int(n % 3 == 0)}\n" for n in range(60))
+    (tmp_path / "flags.csv").write_text("text,joy,fear\n" + rows)
+    options = {"profile": profiles["quick"], "out": tmp_path / "out"}
+    task = harness.load_task(tmp_path / "flags.csv", reading={"kind": "multi"})
+    assert set(load(harness.run("prior", task, **options).submission).predictions["flags"]) == {"test"}
+    assert 0 <= harness.run("prior", task, split="dev", **options).scores["flags"]["f1_macro"] <= 1
+    assert set(load(run("prior").submission).predictions["votes"]) == {"dev", "test"}
