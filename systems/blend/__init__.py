@@ -8,8 +8,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from harness import Calibration, Findings, Items, Lab, NeuralSystem, Prediction, Predictor, TrainingData, param
+from harness import Calibration, Encoder, Findings, Items, Lab, NeuralSystem, Prediction, Predictor, TrainingData, param
 
+from .doubt import doubting
 from .ngrams import NGrams, fit_ngrams
 from .panel import Panel, logits_of
 
@@ -22,6 +23,7 @@ class Blend(NeuralSystem):
     encoders = 3
 
     ngrams = param(True, help="False leaves out the n-gram model.")
+    doubt = param(0.6, least=0, most=0.95, help="Under accuracy, the share of the labels that are taken for guesses.")
     annotators = param(False, help="Predict each item's own annotators, where the task names them.")
 
     def __init__(self, **values: Any) -> None:
@@ -30,7 +32,7 @@ class Blend(NeuralSystem):
 
     def train(self, data: TrainingData, lab: Lab) -> Predictor:
         train = data.train
-        members: list[Predictor] = [lab.fit(encoder, train.items, train.soft, self.recipe) for encoder in lab.encoders]
+        members: list[Predictor] = [self.member(encoder, lab) for encoder in lab.encoders]
         if self.ngrams:
             members.append(NGrams(**lab.stage(fit_ngrams)))
         weights = pooling_weights(logits(members, data.dev.items), data.dev.soft)
@@ -39,6 +41,12 @@ class Blend(NeuralSystem):
         if self.annotators and data.dev.items.annotators:
             return Panel.fit(pool, train, data.dev, ordinal=data.schema.kind == "ordinal")
         return pool
+
+    def member(self, encoder: Encoder, lab: Lab) -> Predictor:
+        data = lab.data
+        if self.doubt and encoder.frozen and data.info.metric == "accuracy" and data.schema.kind != "multi":
+            return doubting(encoder, self.doubt, self.recipe, lab)
+        return lab.fit(encoder, data.train.items, data.train.soft, self.recipe)
 
     def predict(self, items: Items) -> Prediction:
         prediction = super().predict(items)

@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tiny
+import torch
 from scipy.special import logit, softmax
 
 from harness import Constant, Items, Split, Votes
 from harness.runner import miniature
 from harness.systems.blend import pooling_weights
+from harness.systems.blend.doubt import corrected_loss
 from harness.systems.blend.ngrams import NGrams, fit_ngrams
 from harness.systems.blend.panel import Panel, leanings
 
@@ -62,3 +64,20 @@ def test_annotators_get_labels_only_when_asked_for(profiles, kind):
         run = tiny.experiment("blend", profiles["quick"], dataset, parameters={"annotators": asked, "epochs": 1})
         labels = run.fit(run.plan.defaults, 0, ["dev", "test"]).predictions["test"].annotator_labels
         assert (labels is not None, run.plan.uses) == (asked, ("annotators",) * asked)
+
+
+def test_the_corrected_loss_is_lowest_at_the_distribution_before_the_noise():
+    clean = torch.tensor([[[0.7, 0.2, 0.1]]])
+    logits = clean.log().requires_grad_()
+    corrected_loss(logits, 0.4 * clean + 0.6 / 3, 0.6).sum().backward()
+    assert logits.grad.abs().max() < 1e-6
+    sure_and_wrong = corrected_loss(torch.tensor([[[99.0, 0, 0]]]), torch.tensor([[[0.0, 1, 0]]]), 0.6)
+    assert sure_and_wrong.item() == pytest.approx(-np.log(0.2))
+
+
+@pytest.mark.parametrize(("metric", "doubts"), [("accuracy", True), ("soft_ce", False), ("f1_macro", False)])
+def test_labels_are_doubted_only_under_accuracy(profiles, metric, doubts):
+    dataset = miniature.dataset("single")
+    dataset = replace(dataset, info=replace(dataset.info, metric=metric))
+    fits = [tiny.fitted("blend", profiles["quick"], dataset, doubt=doubt)[0] for doubt in (0.0, 0.6)]
+    assert np.array_equal(*(fit.predict(dataset.dev.items).probabilities for fit in fits)) != doubts
