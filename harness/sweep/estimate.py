@@ -18,6 +18,8 @@ HEAD_SECONDS = 5e-5
 START_SECONDS = 5
 METHOD = 1.5
 """A typical method's work, against the plain baseline's."""
+AUGMENTED = 18
+"""Layers for each train token in SLaNT's augmentation: over the seeds, about 60% of the texts are rewritten twice."""
 
 
 @cache
@@ -53,5 +55,8 @@ def rough_seconds(cell: Cell, encoded: set[tuple[str, str]]) -> float | None:
         if profile.trained_layers is not None and (key := (dataset.train.items.digest, profile.name)) not in encoded:
             encoded.add(key)
             seconds += (train + sum(held_out)) * 10 * layer  # the three encoders come to about ten such layers
+        if plan.defaults.get("augmentation") and (key := (dataset.train.items.digest, "augmented")) not in encoded:
+            encoded.add(key)
+            seconds += train * AUGMENTED * layer
         seconds += epochs * (len(dataset.train) * HEAD_SECONDS + 3 * train * trained * layer)
     return seconds
