@@ -63,10 +63,10 @@ class Ranking:
         )
 
 
-def rankings(board: str = "") -> Iterator[Ranking]:
+def rankings(board: str = "", profile: str = "quick") -> Iterator[Ranking]:
     """Those of the boards whose `task/conditions` starts so. The demo's generated texts show nothing about a method."""
     for name, each in read_boards(ROOT / "leaderboard").items():
-        if name.startswith(board) and each.setting.task != "demo":
+        if name.startswith(board) and each.setting.profile == profile and each.setting.task != "demo":
             yield from (Ranking(each, table) for table in each.tables)
 
 
@@ -140,14 +140,15 @@ def orders() -> str:
 
 
 def slant() -> Rows:
+    def cell(ranking: Ranking, name: str) -> Cell:
+        published = ranking.published(IN_TABLE_5[name])
+        return Cell(ranking.score(name).text + (f" ({published:.3f})" if published else ""))
+
     return [
         {"Set": Cell(ranking.title), BASELINE: ranking.score(BASELINE)}
-        | {
-            name: Cell(f"{ranking.score(name).text} ({ranking.published(paper):.3f})")
-            for name, paper in IN_TABLE_5.items()
-        }
+        | {name: cell(ranking, name) for name in IN_TABLE_5}
         for ranking in rankings()
-        if ranking.whole and ranking.published("SLaNT")
+        if ranking.whole and ranking.board.setting.noise
     ]
 
 
