@@ -51,7 +51,7 @@ def _rewritten(
     def make(texts: list[str], folder: Path) -> None:
         (folder / "texts.json").write_text(json.dumps(rewrite(texts, checkpoint, hardware, *options)))
 
-    found = {}
+    found: dict[str, str] = {}
     for entry, places in cache.gathered("augmentations", series, items.texts, make):
         rewritten = json.loads((entry.folder / "texts.json").read_bytes())
         found |= {text: rewritten[place] for text, place in places.items()}

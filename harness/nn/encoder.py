@@ -138,7 +138,7 @@ class Encoder:
         if before.origin is None or self.hardware.precision != "fp32" or not (self.cached and self._stores(items)):
             yield self._open(items), np.arange(len(items)), np.arange(len(items))
             return
-        names = [cache.key(*pair) for pair in zip(items.texts, items.second or [None] * len(items), strict=True)]
+        names = [cache.key(text, items.second and items.second[row]) for row, text in enumerate(items.texts)]
         row_of = {name: row for row, name in enumerate(names)}
 
         def make(missing: list[str], folder: Path) -> None:
