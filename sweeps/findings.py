@@ -116,7 +116,8 @@ def mean_ranks(injected: bool) -> dict[str, float]:
 def methods() -> Rows:
     human, injected, rows = mean_ranks(False), mean_ranks(True), []
     for system in (BASELINE, "ensemble", *METHODS, "blend"):
-        met = [(each, each.row(system), each.row(BASELINE)) for each in rankings() if each.whole and each.row(system)]
+        met = [(each, each.row(system), each.row(BASELINE)) for each in rankings()]
+        met = [(each, own, plain) for each, own, plain in met if own and plain]
         better = [each.title for each, own, plain in met if each.beats(own, plain)]
         worse = [each.title for each, own, plain in met if each.beats(plain, own)]
         rows.append(
