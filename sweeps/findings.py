@@ -63,10 +63,10 @@ class Ranking:
         )
 
 
-def rankings(board: str = "", profile: str = "quick") -> Iterator[Ranking]:
-    """Those of the boards whose `task/conditions` starts so. The demo's generated texts show nothing about a method."""
+def rankings(board: str = "") -> Iterator[Ranking]:
+    """Those of the `quick` boards whose name starts so. The demo's generated texts show nothing about a method."""
     for name, each in read_boards(ROOT / "leaderboard").items():
-        if name.startswith(board) and each.setting.profile == profile and each.setting.task != "demo":
+        if name.startswith(board) and each.setting.profile == "quick" and each.setting.task != "demo":
             yield from (Ranking(each, table) for table in each.tables)
 
 
