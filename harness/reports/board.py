@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012  (pydantic copies defaults)
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -56,6 +57,12 @@ class Row(Record):
     @property
     def is_baseline(self) -> bool:
         return self.entry.system == BASELINE and not (self.entry.outside or self.entry.team or self.entry.overrides)
+
+    def baseline_among(self, rows: Sequence["Row"]) -> "Row | None":
+        """The plain baseline with this row's own budget, or else the regular one."""
+        budget, baselines = (self.entry.trials, self.entry.seeds), [row for row in rows if row.is_baseline]
+        alike = [row for row in baselines if (row.entry.trials, row.entry.seeds) == budget]
+        return next(iter(alike + [row for row in baselines if row.entry.regular_budget]), None)
 
     @property
     def marks(self) -> list[str]:

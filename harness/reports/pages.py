@@ -104,7 +104,7 @@ def _overview(boards: Sequence[Board]) -> str:
     for board in boards:
         for table in [board.overall] if board.overall else board.tables:
             name = board.setting.page + ("" if table.name == board.setting.task else f"/{table.name}")
-            baseline = [row for row in table.rows if row.is_baseline and row.entry.regular_budget]
+            baseline = table.rows[0].baseline_among(table.rows)
             rows.append(
                 {
                     "Task": Cell(name, link=f"{slug(board.setting.page)}/README.md"),
@@ -112,7 +112,7 @@ def _overview(boards: Sequence[Board]) -> str:
                     "Metric": Cell(table.metric),
                     "Best": Cell(table.rows[0].entry.label),
                     "Its score": cells.score_cell(table.rows[0]),
-                    "Plain baseline": cells.score_cell(baseline[0]) if baseline else Cell(""),
+                    "Plain baseline": cells.score_cell(baseline) if baseline else Cell(""),
                     "In tier 1": cells.number(sum(row.tier == 1 for row in table.rows), "d"),
                     "Entries": cells.number(len(table.rows), "d"),
                 }

@@ -134,17 +134,12 @@ def _ranked(results: Sequence[Result], lower: bool) -> list[Row]:
     shipped = [at for at, row in enumerate(rows) if row.shipped]
     for at in shipped:  # among themselves, the project's rows were paired when their board was made
         behind[at, shipped] = above[at, shipped] & np.isin([folders[other] for other in shipped], rows[at].behind)
-    baselines = [at for at, row in enumerate(rows) if row.is_baseline]
     ranked = []
     for at, row in enumerate(rows):
-        # The baseline with the row's own budget, or else the regular one.
-        peers = [other for other in baselines if _budget(rows[other]) == _budget(row)]
-        peers += [other for other in baselines if rows[other].entry.regular_budget]
-        gain = rounded(merit[at] - merit[peers[0]]) if peers and peers[0] != at and row.margin is not None else None
+        plain = row.baseline_among(rows)
+        gain = (
+            rounded(merit[at] - sign * plain.score) if plain and plain is not row and row.margin is not None else None
+        )
         better = [folders[other] for other in np.flatnonzero(behind[at])]
         ranked.append(row.model_copy(update={"rank": 1 + int(above[at].sum()), "behind": better, "gain": gain}))
     return ranked
-
-
-def _budget(row: Row) -> tuple[int | None, int]:
-    return row.entry.trials, row.entry.seeds

@@ -72,6 +72,19 @@ def test_rank_is_by_score_and_tier_by_significance(demo, tmp_path):
     assert rows["once"].spread is None and rows["twin"].spread > 0
 
 
+@pytest.mark.parametrize(("baselines", "expected"), [((0,), 0), ((0, 12), 0), ((3, 12), 12), ((3,), None)])
+def test_the_gain_and_the_overview_take_the_baseline_of_the_same_budget_first(baselines, expected, demo, tmp_path):
+    for name, trials in [("strong", 0), *(("soft-labels", trials) for trials in baselines)]:
+        budget = {"trials": trials, "regular_budget": trials == 12}
+        enter(demo, tmp_path, name, 6 if name == "strong" else 1 + trials / 12, entry=budget)
+    best, *others = rebuild(tmp_path).boards["demo/quick"].tables[0].rows
+    plain = next((row for row in others if row.entry.trials == expected), None)
+    header, _, line = (tmp_path / "leaderboard" / "README.md").read_text("utf-8").splitlines()[2:5]
+    shown = {name.strip(): cell.strip() for name, cell in zip(header.split("|"), line.split("|"), strict=True)}
+    assert shown.get("Plain baseline", "")[:6] == (f"{plain.score:.4f}" if plain else "")
+    assert best.gain == (pytest.approx(best.score - plain.score, abs=2e-6) if plain else None)
+
+
 def test_a_lower_is_better_metric_ranks_the_other_way(tmp_path):
     task = load_task("demo", metric="brier")
     best, *others = ranked(task, three(task, tmp_path)).tables[0].rows
