@@ -63,10 +63,10 @@ class Ranking:
         )
 
 
-def rankings(board: str = "") -> Iterator[Ranking]:
-    """Those of the `quick` boards whose name starts so. The demo's generated texts show nothing about a method."""
+def rankings(board: str = "", profile: str = "quick") -> Iterator[Ranking]:
+    """Those of a profile's boards whose name starts so. The demo's generated texts show nothing about a method."""
     for name, each in read_boards(ROOT / "leaderboard").items():
-        if name.startswith(board) and each.setting.profile == "quick" and each.setting.task != "demo":
+        if name.startswith(board) and each.setting.profile == profile and each.setting.task != "demo":
             yield from (Ranking(each, table) for table in each.tables)
 
 
@@ -140,6 +140,24 @@ def orders() -> str:
     return f"Between the two orders of {len(injected)} systems, Kendall's tau is {tau:.2f} (p = {p:.2f})."
 
 
+def deep() -> Rows:
+    sets = list(rankings("lewidi/", "deep"))
+    quick = {each.table.name: each for each in rankings("lewidi/quick") if not each.board.setting.noise}
+
+    def cell(ranking: Ranking, system: str) -> Cell:
+        own, plain = ranking.row(system), ranking.row(BASELINE)
+        mark = " ↑" * ranking.beats(own, plain) + " ↓" * ranking.beats(plain, own)
+        return Cell(f"{ranking.score(system).text}{mark} ({quick[ranking.table.name].score(system).text})")
+
+    return [
+        {"soft_ce": Cell(row.entry.system)}
+        | {each.table.name: cell(each, row.entry.system) for each in sets}
+        | {"Minutes": number(row.seconds / 60, ".0f")}
+        for row in sets[0].board.overall.rows
+        if sets[0].row(row.entry.system).entry == row.entry
+    ]
+
+
 def slant() -> Rows:
     def cell(ranking: Ranking, name: str) -> Cell:
         published = ranking.published(IN_TABLE_5[name])
@@ -197,7 +215,8 @@ def tmv() -> Rows:
 
 def page(path: Path) -> str:
     """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
-    makers = {make.__name__: make for make in (headline, boards, methods, orders, slant, ablations, tmv, umuteam)}
+    parts = (headline, boards, methods, orders, deep, slant, ablations, tmv, umuteam)
+    makers = {make.__name__: make for make in parts}
 
     def filled(found: re.Match[str]) -> str:
         made = makers[found[1]]()
