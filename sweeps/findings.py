@@ -70,8 +70,13 @@ def rankings(board: str = "", profile: str = "quick") -> Iterator[Ranking]:
             yield from (Ranking(each, table) for table in each.tables)
 
 
+def lewidi(profile: str) -> list[Ranking]:
+    """The four sets of LeWiDi 2023, without injected noise."""
+    return [ranking for ranking in rankings("lewidi/", profile) if not ranking.board.setting.noise]
+
+
 def headline() -> Rows:
-    overall = next(rankings("lewidi/quick")).board.overall
+    overall = lewidi("quick")[0].board.overall
     return [
         {"Rank": number(row.rank, "d"), "Tier": number(row.tier, "d"), "System": Cell(row.entry.label)}
         | {name: number(row.metrics[name], ".3f") for name in overall.columns}
@@ -141,8 +146,7 @@ def orders() -> str:
 
 
 def deep() -> Rows:
-    sets = list(rankings("lewidi/", "deep"))
-    quick = {each.table.name: each for each in rankings("lewidi/quick") if not each.board.setting.noise}
+    sets, quick = lewidi("deep"), {each.table.name: each for each in lewidi("quick")}
 
     def cell(ranking: Ranking, system: str) -> Cell:
         own, plain = ranking.row(system), ranking.row(BASELINE)
@@ -197,7 +201,7 @@ def votes(board: str, name: str, metrics: tuple[str, ...]) -> Rows:
 
 
 def umuteam() -> Rows:
-    sets = [ranking for ranking in rankings("lewidi/quick") if not ranking.board.setting.noise]
+    sets = lewidi("quick")
     lines = {
         "UMUTeam, as published": lambda each: number(each.published("UMUTeam"), ".3f"),
         "prior": lambda each: each.score("prior"),
