@@ -45,7 +45,7 @@ def finding(whole, truth):
     from sklearn.preprocessing import normalize
 
     from harness.auditing.text_model import TextModel
-    from harness.crowd.judging import WRONG, judge
+    from harness.auditing.verdicts import WRONG, judge
 
     model, labels = TextModel(whole), whole.split.labels[:, 0]
     found, wrong = judge(whole, None, model), labels != truth[:, 0]
@@ -71,9 +71,9 @@ def finding(whole, truth):
 
 
 def sst():
+    from harness.auditing.audited_set import AuditedSet
+    from harness.data.content import plainly_labelled
     from harness.data.noise import add_noise
-    from harness.data.parts import plainly_labelled
-    from harness.data.whole import Whole
 
     dataset, rows = harness.load_task("sst2").sets[0], []
     clean, schema, unknown = dataset.train, dataset.info.schema, np.full_like(dataset.train.labels, -1)
@@ -82,22 +82,22 @@ def sst():
     kept = rng.random(clean.labels.shape) > 0.3
     noisy["30% of one class"] = plainly_labelled(clean.items, clean.labels * kept, schema)
     for noise, split in noisy.items():
-        whole = Whole("sst2", dataset.info, split, True, None, unknown, unknown, (), ())
+        whole = AuditedSet("sst2", dataset.info, split, True, None, unknown, unknown, (), ())
         rows += [{"noise": noise} | row for row in finding(whole, clean.labels)]
     show("SST-2 train with injected noise", rows)
 
 
 def news():
-    from harness.data.whole import load_whole
+    from harness.auditing.audited_set import load_whole
 
     whole = load_whole("noisy-ag-news")
     show(f"noisy-ag-news, {len(whole.split):,} items", finding(whole, whole.truth))
 
 
 def crowds():
-    from harness.crowd.annotators import SPAM, panel_of
+    from harness.auditing.annotators import SPAM, panel_of
+    from harness.auditing.audited_set import load_whole
     from harness.data.noise import add_noise
-    from harness.data.whole import load_whole
 
     rte = Path(os.environ["HARNESS_DATA"]).parent / "samples/crowd/rte.standardized.tsv"
     names = ("tmv", "majority", "dawid-skene", "mace")
@@ -148,7 +148,7 @@ def speed():
 
 
 def scale():
-    from harness.runner.miniature import CUES, FILLERS
+    from harness.plugin.tiny_tasks import CUES, FILLERS
 
     rng, rows = np.random.default_rng(0), []
     for size in (10_000, 100_000):

@@ -11,7 +11,7 @@ from sentence_transformers import SentenceTransformer
 
 from harness import Items, load_task
 from harness.runner.experiment import Experiment
-from harness.runner.request import Request
+from harness.runner.options import Request
 
 WORK = [
     (MINILM, "lewidi/md-agreement", 1000),

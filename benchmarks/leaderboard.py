@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.boards.leaderboard import update_board
 from harness.data.loading import load_task
-from harness.reports.leaderboard import update_board
 from harness.results.submission import save
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

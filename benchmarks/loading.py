@@ -42,8 +42,8 @@ def generate(folder: Path, sizes: dict[str, int]) -> None:
 def measure(step: str, folder: Path) -> None:
     start = time.perf_counter()
     from harness.crowd.agreement import krippendorff_alpha
+    from harness.data.labels import Votes
     from harness.data.loading import load_task
-    from harness.data.model import Votes
     from harness.data.protocol import prepare
 
     (data,) = load_task(folder, limit=10_000 if step == "limit 10000" else None).sets

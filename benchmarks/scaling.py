@@ -9,10 +9,10 @@ from measuring import SCRATCH, empty_cache, show, timed
 from trust import crowd, tmv
 
 from harness import Prediction, load_task, score
-from harness.reports.leaderboard import rebuild
+from harness.boards.leaderboard import rebuild
+from harness.results.board_setting import setting_of
 from harness.results.manifest import Entry, Manifest, SetRecord
 from harness.results.predictions import Predictions
-from harness.results.settings import setting_of
 from harness.results.submission import Submission, save
 
 USUAL, ENTRIES = 6_000, 12

@@ -14,8 +14,8 @@ from measuring import MINILM, ROBERTA, empty_cache, machine, show, timed, traine
 from harness import Lab, Recipe, load_task, supervised
 from harness.nn.tokens import tokenise
 from harness.runner.experiment import Experiment
-from harness.runner.request import Request
-from harness.sweep.estimate import operations_a_second
+from harness.runner.options import Request
+from harness.runner.sweep.time_estimate import operations_a_second
 
 TASKS = {"lewidi/md-agreement": 32, "yelp5-small": 8}  # with the batch size: about 1,200 tokens a step in both
 RECIPE = Recipe(epochs=1, batch_size=32, learning_rate=5e-5, weight_decay=0.01, warmup=0.1, dropout=0.1)

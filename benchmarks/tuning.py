@@ -15,7 +15,7 @@ from measuring import empty_cache, machine, show, timed, trainer
 import harness
 from harness.files import cache_folder
 from harness.runner.experiment import Experiment
-from harness.runner.request import Request
+from harness.runner.options import Request
 from harness.runner.tuning import RANDOM_START
 
 

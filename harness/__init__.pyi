@@ -2,23 +2,23 @@ from .auditing.audit import Audit, audit
 from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
 from .crowd.trust import AgreementGraph, agreement_graph
 from .data.items import Items
+from .data.labels import Findings, Prediction, Schema, Split, TrainingData, Votes
 from .data.loading import load_task
-from .data.model import Findings, Prediction, Schema, Split, TrainingData, Votes
 from .errors import Declined, HarnessError
-from .models.model import Model, load
 from .nn.batch import Batch
 from .nn.calibration import Calibration
 from .nn.classifier import Classifier, Committee, Constant, Ensemble, Predictor
 from .nn.encoder import Encoder
 from .nn.losses import cross_entropy, mean_where, mixup, sharpen, squared_error, supervised
 from .nn.meta import MetaOptimiser, estimated_meta_loss, trial_step
-from .recipe import Recipe
-from .results.incoming import score
-from .runner.folds import out_of_fold
-from .runner.lab import Lab
-from .runner.parameters import from_profile, param
+from .nn.recipe import Recipe
+from .plugin.lab import Lab
+from .plugin.out_of_fold import out_of_fold
+from .plugin.parameters import from_profile, param
+from .plugin.system import NeuralSystem, System
+from .results.outside_files import score
 from .runner.run import Result, run
-from .runner.system import NeuralSystem, System
+from .saving.model import Model, load
 
 __all__ = [
     "AgreementGraph",

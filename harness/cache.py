@@ -77,7 +77,7 @@ def billed(name: str) -> Iterator[Bill]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Stored:
     """One stored result."""
 
     folder: Path
@@ -97,7 +97,7 @@ def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
 
 
-def read(folder: Path) -> Entry | None:
+def read(folder: Path) -> Stored | None:
     """The entry in a folder, unless it is missing or one of its files was cut short."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
@@ -106,7 +106,7 @@ def read(folder: Path) -> Entry | None:
         os.utime(folder)
     except (OSError, ValueError):
         return None
-    return Entry(folder, record["facts"], record["seconds"], record["models"])
+    return Stored(folder, record["facts"], record["seconds"], record["models"])
 
 
 @contextmanager
@@ -124,7 +124,7 @@ def locked(name: str) -> Iterator[None]:
         lock.release()
 
 
-def stored(kind: str, name: str, make: Callable[[Path], dict[str, Any]]) -> Entry:
+def stored(kind: str, name: str, make: Callable[[Path], dict[str, Any]]) -> Stored:
     """The entry under this key. If there is none, `make` fills a folder and returns facts to keep with it."""
     folder = cache_folder(kind) / name
     entry = read(folder)
@@ -137,7 +137,7 @@ def stored(kind: str, name: str, make: Callable[[Path], dict[str, Any]]) -> Entr
 
 def gathered(
     kind: str, series: str, wanted: Iterable[str], make: Callable[[list[str], Path], object]
-) -> Iterator[tuple[Entry, dict[str, int]]]:
+) -> Iterator[tuple[Stored, dict[str, int]]]:
     """Entries that together hold the wanted things, each with the places in it of those that it supplies.
 
     The things that no entry of the series holds yet go to `make`, which stores them in that order as one more entry.
@@ -159,7 +159,7 @@ def gathered(
             yield entry, places
 
 
-def _make(folder: Path, make: Callable[[Path], dict[str, Any]]) -> Entry:
+def _make(folder: Path, make: Callable[[Path], dict[str, Any]]) -> Stored:
     with atomic(folder) as scratch:
         scratch.mkdir()
         with billed(folder.name) as bill:
@@ -167,7 +167,7 @@ def _make(folder: Path, make: Callable[[Path], dict[str, Any]]) -> Entry:
         sizes = {path.name: path.stat().st_size for path in scratch.iterdir()}
         record = json.dumps({"facts": facts, "seconds": bill.seconds, "models": bill.models, "sizes": sizes})
         (scratch / RECORD).write_text(record)
-    return Entry(folder, json.loads(record)["facts"], bill.seconds, bill.models)
+    return Stored(folder, json.loads(record)["facts"], bill.seconds, bill.models)
 
 
 def budget() -> int:

@@ -9,9 +9,9 @@ from statistics import mean, median
 
 from scipy.stats import kendalltau, rankdata
 
-from harness.reports.board import Board, Row, Table, read_boards
-from harness.reports.cells import Cell, grid, number, score_cell
-from harness.reports.text import markdown_table
+from harness.boards.board import Board, Ranking, Row, read_boards
+from harness.boards.render.markup import markdown_table
+from harness.boards.render.tables import TableCell, grid, number, score_cell
 from harness.results.manifest import BASELINE
 
 ROOT = Path(__file__).parents[1]
@@ -26,7 +26,7 @@ IN_TABLE_5 = {
 METHODS = (*IN_TABLE_5, "tmv", "umuteam")
 ABLATIONS = ("augmentation", "ensemble", "label_confidence", "mixup")
 
-Rows = list[dict[str, Cell]]
+Rows = list[dict[str, TableCell]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Ranking:
     """One set's table on one board."""
 
     board: Board
-    table: Table
+    table: Ranking
 
     @property
     def title(self) -> str:
@@ -49,7 +49,7 @@ class Ranking:
         own = (row for row in self.table.rows if not (row.entry.outside or row.entry.team))
         return next((row for row in own if (row.entry.system, row.entry.overrides) == (system, overrides)), None)
 
-    def score(self, system: str, **overrides: bool) -> Cell:
+    def score(self, system: str, **overrides: bool) -> TableCell:
         row = self.row(system, **overrides)
         return number(row and row.score, ".3f")
 
@@ -78,7 +78,7 @@ def lewidi(profile: str) -> list[Ranking]:
 def headline() -> Rows:
     overall = lewidi("quick")[0].board.overall
     return [
-        {"Rank": number(row.rank, "d"), "Tier": number(row.tier, "d"), "System": Cell(row.entry.label)}
+        {"Rank": number(row.rank, "d"), "Tier": number(row.tier, "d"), "System": TableCell(row.entry.label)}
         | {name: number(row.metrics[name], ".3f") for name in overall.columns}
         for row in overall.rows
     ]
@@ -98,9 +98,9 @@ def boards() -> Rows:
             )
             blend = ranking.row("blend")
             rows.append(
-                {"Set": Cell(ranking.title), "Metric": Cell(ranking.table.metric)}
+                {"Set": TableCell(ranking.title), "Metric": TableCell(ranking.table.metric)}
                 | {system: ranking.score(system) for system in (BASELINE, "ensemble")}
-                | {"Best published method": Cell(f"{best.score:.3f} {best.entry.system}" if best else "")}
+                | {"Best published method": TableCell(f"{best.score:.3f} {best.entry.system}" if best else "")}
                 | {"blend": ranking.score("blend"), "Its tier": number(blend and blend.tier, "d")}
             )
     return rows
@@ -127,10 +127,10 @@ def methods() -> Rows:
         worse = [each.title for each, own, plain in met if each.beats(plain, own)]
         rows.append(
             {
-                "System": Cell(system),
+                "System": TableCell(system),
                 "Sets": number(len(met), "d"),
-                "Better on": Cell("; ".join(better)),
-                "Worse on": Cell("; ".join(worse)),
+                "Better on": TableCell("; ".join(better)),
+                "Worse on": TableCell("; ".join(worse)),
                 "Cost": number(median(own.seconds / plain.seconds for _, own, plain in met) if met else None, ".1f"),
                 "Rank, human": number(human.get(system), ".1f"),
                 "Rank, injected": number(injected.get(system), ".1f"),
@@ -148,13 +148,13 @@ def orders() -> str:
 def deep() -> Rows:
     sets, quick = lewidi("deep"), {each.table.name: each for each in lewidi("quick")}
 
-    def cell(ranking: Ranking, system: str) -> Cell:
+    def cell(ranking: Ranking, system: str) -> TableCell:
         own, plain = ranking.row(system), ranking.row(BASELINE)
         mark = " ↑" * ranking.beats(own, plain) + " ↓" * ranking.beats(plain, own)
-        return Cell(f"{ranking.score(system).text}{mark} ({quick[ranking.table.name].score(system).text})")
+        return TableCell(f"{ranking.score(system).text}{mark} ({quick[ranking.table.name].score(system).text})")
 
     return [
-        {"soft_ce": Cell(row.entry.system)}
+        {"soft_ce": TableCell(row.entry.system)}
         | {each.table.name: cell(each, row.entry.system) for each in sets}
         | {"Minutes": number(row.seconds / 60, ".0f")}
         for row in sets[0].board.overall.rows
@@ -163,12 +163,12 @@ def deep() -> Rows:
 
 
 def slant() -> Rows:
-    def cell(ranking: Ranking, name: str) -> Cell:
+    def cell(ranking: Ranking, name: str) -> TableCell:
         published = ranking.published(IN_TABLE_5[name])
-        return Cell(ranking.score(name).text + (f" ({published:.3f})" if published else ""))
+        return TableCell(ranking.score(name).text + (f" ({published:.3f})" if published else ""))
 
     return [
-        {"Set": Cell(ranking.title), BASELINE: ranking.score(BASELINE)}
+        {"Set": TableCell(ranking.title), BASELINE: ranking.score(BASELINE)}
         | {name: cell(ranking, name) for name in IN_TABLE_5}
         for ranking in rankings()
         if ranking.whole and ranking.board.setting.noise
@@ -177,7 +177,11 @@ def slant() -> Rows:
 
 def ablations() -> Rows:
     return [
-        {"Set": Cell(ranking.title), "Without": Cell(part or "nothing"), ranking.table.metric: score_cell(row)}
+        {
+            "Set": TableCell(ranking.title),
+            "Without": TableCell(part or "nothing"),
+            ranking.table.metric: score_cell(row),
+        }
         | {"Tier": number(row.tier, "d"), "Flagged precision": number(row.findings.get("flagged_precision"), ".3f")}
         for ranking in rankings()
         if ranking.row("slant", mixup=False)
@@ -188,7 +192,7 @@ def ablations() -> Rows:
 
 def votes(board: str, name: str, metrics: tuple[str, ...]) -> Rows:
     return [
-        {"Set": Cell(ranking.title), "Metric": Cell(metric)}
+        {"Set": TableCell(ranking.title), "Metric": TableCell(metric)}
         | {
             system: number(row.metrics[metric], ".3f")
             for system in ("hard-labels", "tmv", "dawid-skene", BASELINE)
@@ -209,7 +213,9 @@ def umuteam() -> Rows:
         "umuteam": lambda each: each.score("umuteam"),
         "ensemble, on soft labels": lambda each: each.score("ensemble"),
     }
-    return [{"soft_ce": Cell(name)} | {each.table.name: cell(each) for each in sets} for name, cell in lines.items()]
+    return [
+        {"soft_ce": TableCell(name)} | {each.table.name: cell(each) for each in sets} for name, cell in lines.items()
+    ]
 
 
 def tmv() -> Rows:

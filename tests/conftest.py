@@ -39,6 +39,6 @@ def samples(real_data):
 @pytest.fixture(scope="session")
 def profiles(tmp_path_factory):
     """The three profiles on tiny random models."""
-    from harness.runner.miniature import write_profiles
+    from harness.plugin.tiny_tasks import write_profiles
 
     return write_profiles(tmp_path_factory.mktemp("models"))

@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 
-from harness.data.model import Prediction
+from harness.data.labels import Prediction
+from harness.results.board_setting import setting_of
 from harness.results.manifest import Entry, Manifest, SetRecord
 from harness.results.predictions import Predictions
-from harness.results.settings import setting_of
 from harness.results.submission import Submission
 
 

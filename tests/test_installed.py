@@ -13,8 +13,8 @@ import pytest
 import shell
 from tiny import votes_file
 
-from harness.reports.board import read_boards
-from harness.runner.miniature import write_model
+from harness.boards.board import read_boards
+from harness.plugin.tiny_tasks import write_model
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

@@ -7,14 +7,14 @@ import subprocess
 import sys
 
 import harness
-from harness.runner import miniature
+from harness.plugin import tiny_tasks
 from harness.runner.experiment import Experiment
-from harness.runner.request import Request
+from harness.runner.options import Request
 
 
 def experiment(system, profile, dataset=None, **options):
     plan = Request(system, None, profile, **{"device": "cpu"} | options).plan()
-    return Experiment(plan, dataset or miniature.dataset("single"))
+    return Experiment(plan, dataset or tiny_tasks.dataset("single"))
 
 
 def fitted(system, profile, dataset=None, **parameters):
@@ -27,7 +27,7 @@ def fitted(system, profile, dataset=None, **parameters):
 
 def votes_file(path, size=60):
     """A CSV with one row for each vote."""
-    train = miniature.dataset("single", size).train
+    train = tiny_tasks.dataset("single", size).train
     votes = zip(train.votes.item, train.votes.annotator, train.votes.label[:, 0], strict=True)
     rows = [(item, train.items.texts[item], train.votes.names[who], "abc"[label]) for item, who, label in votes]
     with path.open("w", newline="") as file:

@@ -1,1 +1,1 @@
-"""The audit: reading a set whole, a text model for it, and where the results go."""
+"""The audit: its data, the suspicion of each label, verdicts, annotators, and the sheets and page that it writes."""

@@ -9,17 +9,17 @@ from typing import Any
 
 from pandas import DataFrame
 
-from harness.auditing import folder as files
-from harness.crowd.judging import AGGREGATES, judge
-from harness.data.reading import Reading
-from harness.data.whole import load_whole
+from harness.auditing import output_folder
+from harness.auditing.audited_set import load_whole
+from harness.auditing.page import page
+from harness.auditing.sheets import annotators_sheet, items_sheet, spreadsheet
+from harness.auditing.summary import sentences, summarise
+from harness.auditing.verdicts import AGGREGATES, judge
+from harness.boards.render.tables import one_line
+from harness.data.table.reading import Reading
 from harness.files import check_writable
 from harness.names import match
 from harness.progress import note
-from harness.reports.audit.page import page
-from harness.reports.audit.sheets import annotators_sheet, items_sheet, spreadsheet
-from harness.reports.audit.summary import sentences, summarise
-from harness.reports.cells import one_line
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Audit:
     folder: Path
 
     def __str__(self) -> str:
-        written = ", ".join(str(self.folder / name) for name in files.FILES if (self.folder / name).exists())
+        written = ", ".join(str(self.folder / name) for name in output_folder.FILES if (self.folder / name).exists())
         return "\n".join(map(one_line, [*sentences(self.summary), f"Wrote {written}."]))
 
 
@@ -62,10 +62,10 @@ def audit(
     found = judge(whole, aggregate, model)
     summary = summarise(whole, found, model.lab.encoders[0].name if model else None)
     items, annotators = items_sheet(whole, found), annotators_sheet(whole, found)
-    texts = {files.ITEMS: spreadsheet(items), files.REPORT: page(whole, found, summary, items)}
-    texts |= {} if annotators is None else {files.ANNOTATORS: spreadsheet(annotators)}
-    folder = files.free_folder(out, whole.hashes)
+    texts = {output_folder.ITEMS: spreadsheet(items), output_folder.REPORT: page(whole, found, summary, items)}
+    texts |= {} if annotators is None else {output_folder.ANNOTATORS: spreadsheet(annotators)}
+    folder = output_folder.free_folder(out, whole.hashes)
     if folder.name != "audit":
         note(f"{out / 'audit'} holds the input or an edited file, so this audit goes to {folder}.")
-    files.write_files(folder, texts, summary)
+    output_folder.write_files(folder, texts, summary)
     return Audit(items, annotators, summary, folder)

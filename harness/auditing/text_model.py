@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.data.model import TrainingData
+from harness.auditing.audited_set import AuditedSet
+from harness.data.labels import TrainingData
 from harness.data.splitting import text_keys
 from harness.data.task import Dataset
-from harness.data.whole import Whole
 from harness.errors import HarnessError
-from harness.recipe import Recipe
+from harness.nn.recipe import Recipe
+from harness.plugin.lab import Lab
+from harness.plugin.out_of_fold import out_of_fold
 from harness.runner.experiment import Experiment
-from harness.runner.folds import out_of_fold
-from harness.runner.lab import Lab
-from harness.runner.request import Request
+from harness.runner.options import Request
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 """Smaller than the first of `quick`, whose first multilingual encoder is small already."""
@@ -38,7 +38,7 @@ def _cross_validate(lab: Lab, recipe: Recipe, targets: np.ndarray, folds: int) -
 
 @dataclass(frozen=True)
 class TextModel:
-    whole: Whole
+    whole: AuditedSet
     encoder: str | Path | None = None
     profile: str | Path | None = None
     device: str | None = None

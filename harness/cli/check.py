@@ -12,7 +12,7 @@ def command(
     """Check a system offline, on tiny tasks. Exits with 1 if a check fails."""
     from dataclasses import asdict
 
-    from harness.runner.conformance import check
+    from harness.plugin.conformance import check
 
     with options.results_only():
         verdicts = check(system)

@@ -31,9 +31,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Test whether two entries really differ, and show where."""
+    from harness.boards.comparison import compare, find_entries, terminal_comparison
     from harness.data.loading import load_task
     from harness.data.noise import parse_noise
-    from harness.reports.comparison import compare, find_entries, terminal_comparison
 
     how = reading.reading_of(column, kind, classes, None, encoding, sheet)
     loaded = load_task(task, limit=limit, metric=metric, reading=how)

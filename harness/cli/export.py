@@ -15,8 +15,8 @@ def command(
     replace: Annotated[bool, Option("--replace", help="Replace the zip if it exists.")] = False,
 ) -> None:
     """Write a submission as LeWiDi's official res.zip."""
-    from harness.results.entering import export
-    from harness.results.incoming import receive
+    from harness.results.outside_files import receive
+    from harness.results.submit import export
 
     export(*receive(path, task, split), to, split=split, seed=seed, replace=replace)
     print(f"Wrote {to}")

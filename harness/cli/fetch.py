@@ -9,6 +9,6 @@ def command(
     given: Annotated[Path | None, Option("--from", help="A file downloaded by hand, or a folder of them.")] = None,
 ) -> None:
     """Get a task's data now, so that later commands need no network."""
-    from harness.data.fetching import fetch
+    from harness.data.loading import fetch
 
     print(fetch(task, given))

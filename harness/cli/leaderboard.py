@@ -18,10 +18,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rebuild leaderboard/ from submissions/."""
+    from harness.boards.leaderboard import rebuild
+    from harness.boards.render.markup import latex_table, terminal_board
+    from harness.boards.render.noise_curves import noise_curves
     from harness.progress import note
-    from harness.reports.leaderboard import rebuild
-    from harness.reports.noise import noise_curves
-    from harness.reports.text import latex_table, terminal_board
 
     outcome = rebuild(out, task, write=not check)
     boards = outcome.boards.values()

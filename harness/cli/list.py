@@ -12,7 +12,7 @@ def command(
     """List the systems and the tasks."""
     from harness.data.catalog import builtin_tasks
     from harness.names import match
-    from harness.runner.registry import summaries
+    from harness.plugin.registry import summaries
 
     sources = {"systems": summaries, "tasks": builtin_tasks}
     found = {kind: sources[kind]() for kind in ([match(what, sources, "list")] if what else sources)}

@@ -24,12 +24,12 @@ def command(
     from harness.names import match
 
     if match(what, ("system", "task"), "kind of thing") == "system":
-        from harness.runner.template import write_plugin
+        from harness.plugin.new_system import write_plugin
 
         path = shlex.quote(str(write_plugin(name, out)))
         print(f"Wrote {path}. Next:\n  harness check {path}\n  harness run --system {path} --task demo")
         return
-    from harness.data.template import write_template
+    from harness.data.new_task import write_template
 
     if data is None and Path(name).is_file() and Path(name).suffix != ".toml":
         data = Path(name)

@@ -17,7 +17,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Label a file of any length with a saved model."""
-    from harness.models.labelling import label_file
-    from harness.models.model import load
+    from harness.saving.model import load
+    from harness.saving.predict_file import label_file
 
     label_file(load(model, device), file, reading.reading_of(column, encoding=encoding, sheet=sheet), output, as_json)

@@ -4,7 +4,7 @@ from typing import Annotated, cast
 
 from typer import Option
 
-from harness.data import reading
+from harness.data.table import reading
 from harness.errors import HarnessError
 from harness.names import match
 

@@ -32,8 +32,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Tune a system on a task, score it, and put it on the board."""
+    from harness.cli.run_report import report
     from harness.runner.run import run
-    from harness.runner.summary import report
 
     parameters = options.assignments(sets)
     with options.results_only():

@@ -25,8 +25,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check predictions and score them. Nothing is written."""
-    from harness.reports.text import terminal_scores
-    from harness.results.incoming import score
+    from harness.boards.render.markup import terminal_scores
+    from harness.results.outside_files import score
 
     how = reading.reading_of(column, kind, classes, None, encoding, sheet)
     scores = score(path, task, split, metric=metric, reading=how)

@@ -19,16 +19,16 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Describe a system's parameters, or a task's sizes, balance and agreement."""
-    from harness.runner.registry import names_system
+    from harness.plugin.registry import names_system
 
     if names_system(name):
-        from harness.runner.system_summary import describe_system, render_system
+        from harness.runner.describe_system import describe_system, render_system
 
         with options.results_only():
             facts = describe_system(name, profile)
         text = render_system(facts)
     else:
-        from harness.reports.task_summary import describe_task, render_task
+        from harness.crowd.describe_task import describe_task, render_task
 
         how = reading.reading_of(column, kind, classes, language, encoding, sheet)
         facts = describe_task(name, limit=limit, reading=how)

@@ -28,11 +28,11 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check outside predictions and enter them on the board."""
-    from harness.reports.leaderboard import render, update_board
-    from harness.reports.text import terminal_scores
-    from harness.results.entering import as_outside, enter
-    from harness.results.incoming import receive, visible_scores
-    from harness.runner.profile import load_profile
+    from harness.boards.leaderboard import render, update_board
+    from harness.boards.render.markup import terminal_scores
+    from harness.results.outside_files import receive, visible_scores
+    from harness.results.submit import as_outside, enter
+    from harness.runner.profiles import load_profile
 
     how = reading.reading_of(column, kind, classes, None, encoding, sheet)
     received, loaded = receive(path, task, split, metric=metric, reading=how)

@@ -47,9 +47,10 @@ def command(
     if ray and jobs > 1:
         raise HarnessError("Give either --jobs or --ray: a cluster runs as many cells as it has room for.")
 
+    from harness.cli import sweep_report
     from harness.files import check_writable
-    from harness.sweep import cells, cluster, grid, local, summary, sweep
-    from harness.sweep.isolation import Share
+    from harness.runner.sweep import cells, grid, local_jobs, ray_cluster, sweep
+    from harness.runner.sweep.processes import Share
 
     how = reading.reading_of(column, kind, classes, language, encoding, sheet)
     given = {"systems": options.names(systems), "tasks": options.names(tasks), "noise": noise, "profile": profile}
@@ -65,11 +66,11 @@ def command(
         statuses = sweep.survey(cells.cells(requests, download=not dry_run), out, again=again)
         if not dry_run:
             check_writable(out)
-            here = partial(local.run_here, out=out, among=local.shares(jobs, time_limit, threads))
-            there = partial(cluster.run_on_ray, address=str(ray), share=Share(time_limit, threads or 1), gpus=gpus)
+            here = partial(local_jobs.run_here, out=out, among=local_jobs.shares(jobs, time_limit, threads))
+            there = partial(ray_cluster.run_on_ray, address=str(ray), share=Share(time_limit, threads or 1), gpus=gpus)
             statuses = sweep.finish(statuses, out, there if ray else here)
     if as_json:
-        print(json.dumps(summary.as_json(statuses), indent=2))
+        print(json.dumps(sweep_report.as_json(statuses), indent=2))
     else:
-        print(summary.dry_run(statuses) if dry_run else summary.ending(statuses, out))
+        print(sweep_report.dry_run(statuses) if dry_run else sweep_report.ending(statuses, out))
     raise Exit(int(any(status.state == "failed" for status in statuses)))

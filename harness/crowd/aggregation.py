@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.model import ANONYMOUS, Split
+from harness.data.labels import ANONYMOUS, Split
 from harness.errors import HarnessError
 
 MOST_CELLS = 100_000_000

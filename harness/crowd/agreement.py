@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from harness.data.model import Schema, Votes
+from harness.data.labels import Schema, Votes
 
 
 def coincidences(votes: Votes, classes: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from harness.data.model import ANONYMOUS, Votes
+from harness.data.labels import ANONYMOUS, Votes
 
 SHRINKAGE = 100
 """Each score starts from the overall mean, with the weight of so many common items."""

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from harness.data.catalog import builtin_paths
-from harness.data.model import Schema
-from harness.data.reading import Kind, Reading
+from harness.data.labels import Schema
+from harness.data.table.reading import Kind, Reading
 from harness.errors import HarnessError
 from harness.names import match
 
 FORMAT = 1
-Name = Annotated[str, Field(pattern=r"^[\w][\w.-]{0,63}$")]
+SafeName = Annotated[str, Field(pattern=r"^[\w][\w.-]{0,63}$")]
 
 
 class Strict(BaseModel):
@@ -86,7 +86,7 @@ class Figures(Strict):
 
 class Definition(Strict):
     format: Literal[1]
-    name: Name
+    name: SafeName
     version: int = Field(1, ge=1)
     title: str = ""
     citation: str = ""
@@ -96,7 +96,7 @@ class Definition(Strict):
     max_entries: int | None = Field(None, ge=1)
     counts: Literal["all", "last", "best"] = "all"
     published: tuple[Figures, ...] = ()
-    sets: dict[Name, SetDefinition] = Field(min_length=1)
+    sets: dict[SafeName, SetDefinition] = Field(min_length=1)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from harness.data.content import spelt, tallied
 from harness.data.definition import FORMAT
 from harness.data.items import Items
-from harness.data.model import ANONYMOUS, Schema, Split
-from harness.data.parts import spelt, tallied
-from harness.data.readers.items import Line
+from harness.data.labels import ANONYMOUS, Schema, Split
+from harness.data.readers.exported import Line
 from harness.data.task import Dataset, Task
 from harness.files import write_text
 

@@ -13,23 +13,26 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.data.content import Content, has_several_votes, relabelled
 from harness.data.definition import Definition, SetDefinition, reading_keys
+from harness.data.downloads import adopt, checksum, find, locate
 from harness.data.items import Items
+from harness.data.labels import SetInfo
 from harness.data.language import guess_language
+from harness.data.lookup import Origin, ad_hoc, resolve
 from harness.data.metric_names import check_metric
-from harness.data.model import SetInfo
 from harness.data.noise import parse_noise
-from harness.data.origin import Origin, ad_hoc, resolve
-from harness.data.parts import Content, has_several_votes, relabelled
-from harness.data.reading import Reading
-from harness.data.sources import checksum, locate
 from harness.data.splitting import complete, standalone
+from harness.data.table.reading import Reading
 from harness.data.task import Dataset, Published, Task
 from harness.errors import HarnessError
 from harness.files import cache_folder
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+READERS = {"table": "table.reader", "items": "readers.exported", "review-subset": "readers.review_subset"}
+"""The modules that are not named after their reader."""
 
 
 def read_set(origin: Origin, spec: SetDefinition, whole: bool = False) -> tuple[Content, dict[str, str]]:
@@ -43,7 +46,7 @@ def read_set(origin: Origin, spec: SetDefinition, whole: bool = False) -> tuple[
         hashes[spec.hub] = spec.revision
     if not (paths or spec.hub):
         raise HarnessError(f'{origin.source} names no data. Add [files] with all = "my.csv".')
-    reader = import_module(f"harness.data.readers.{spec.reader.replace('-', '_')}")
+    reader = import_module(f"harness.data.{READERS.get(spec.reader, f'readers.{spec.reader}')}")
     if spec.reader == "table":  # it checks its input cell by cell; the others expect one published layout
         return reader.read(spec, paths, whole), hashes
     try:
@@ -136,8 +139,8 @@ def _load(origin: Origin, limit: int | None, metric: str | None, given: Content 
 def _load_frame(frame: DataFrame, limit: int | None, metric: str | None, keys: dict[str, Any]) -> Task:
     """A frame is also saved in the cache, so that its board can be rebuilt later."""
     from harness.data.export import export_task
-    from harness.data.readers.table import from_table
-    from harness.data.tables.formats import from_frame
+    from harness.data.table.formats import from_frame
+    from harness.data.table.reader import from_table
 
     origin = ad_hoc("frame", "the frame", keys)
     task = _load(origin, limit, metric, from_table(from_frame(frame), origin.definition.sets["frame"]))
@@ -164,3 +167,20 @@ def load_task(
         return _load_frame(source, limit, metric, keys)
     task = _load(resolve(source, keys), limit, metric)
     return replace(task, source=task.source | {"reading": keys}) if keys else task
+
+
+def fetch(source: str, given: Path | None = None) -> str:
+    """Download what is missing, or take it from `given` without any download. Returns a line on the result."""
+    origin = resolve(source)
+    files = [file for name in origin.asked for file in origin.definition.sets[name].all_files if file.url]
+    if given is not None:
+        if not files:
+            raise HarnessError(f"{origin.source} has no files that can be downloaded by hand. Leave --from out.")
+        taken = adopt(files, given)
+        if missing := [str(file.url) for file in files if find(file, origin.source) is None]:
+            raise HarnessError(
+                f"{given} holds {len(taken)} of the {len(files)} files of {origin.source}, going by their checksums. "
+                "Download these unchanged, and run the command again:\n  " + "\n  ".join(missing)
+            )
+    items = sum(len(own.train) + len(own.dev) + len(own.test_items) for own in load_task(source).sets)
+    return f"{origin.source} is ready: {items:,} items."

@@ -1,6 +1,6 @@
 """Which metrics have a meaning for which labels. `harness.scoring.metrics` computes them."""
 
-from harness.data.model import ANONYMOUS, Schema, Split
+from harness.data.labels import ANONYMOUS, Schema, Split
 from harness.errors import HarnessError
 from harness.names import match
 

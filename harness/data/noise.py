@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.data.model import Schema, Split, Votes
-from harness.data.parts import LABEL, tallied
+from harness.data.content import LABEL, tallied
+from harness.data.labels import Schema, Split, Votes
 from harness.errors import HarnessError
 from harness.names import match
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from harness.data.model import Schema, Split, TrainingData
+from harness.data.content import has_several_votes, plainly_labelled, relabelled
+from harness.data.labels import Schema, Split, TrainingData
 from harness.data.noise import add_noise, check_noise, parse_noise
-from harness.data.parts import has_several_votes, plainly_labelled, relabelled
 from harness.data.splitting import strata, stratified
 from harness.data.task import Dataset
 from harness.errors import HarnessError

@@ -6,9 +6,9 @@ from hashlib import blake2b
 
 import numpy as np
 
+from harness.data.content import Content, Part
 from harness.data.items import Items
-from harness.data.model import ANONYMOUS, Split
-from harness.data.parts import Content, Part
+from harness.data.labels import ANONYMOUS, Split
 from harness.errors import HarnessError
 
 HELD_OUT_SHARE = 0.15

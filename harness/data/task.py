@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from harness.data.items import Items
-from harness.data.model import SetInfo, Split
+from harness.data.labels import SetInfo, Split
 
 
 @dataclass(frozen=True)

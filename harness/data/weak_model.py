@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.naive_bayes import MultinomialNB
 
-from harness.data.model import Split
+from harness.data.labels import Split
 from harness.data.splitting import CHUNK, text_keys
 
 FOLDS = 5

@@ -18,7 +18,7 @@ from harness.data.items import Items
 from harness.errors import HarnessError
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.hardware import Hardware
-from harness.nn.language import MASKED, MaskedModel, predicts_words
+from harness.nn.masked_lm import MASKED, MaskedModel, predicts_words
 from harness.nn.packed import by_length
 from harness.nn.tokens import ID, tokenise
 from harness.progress import bar

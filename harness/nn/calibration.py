@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.data.model import Prediction, TrainingData
+from harness.data.labels import Prediction, TrainingData
 from harness.errors import Diverged
 from harness.scoring.metrics import best_thresholds
 

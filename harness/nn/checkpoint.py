@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.cache import billed, key
-from harness.data.sources import file_hash
+from harness.data.downloads import file_hash
 from harness.errors import HarnessError
 from harness.progress import note
 

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from harness.data.items import Items
+from harness.nn.architectures import dropout
 from harness.nn.batch import Batch, Source
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware, one_thread
 from harness.nn.packed import Packed
-from harness.nn.towers import dropout
 
 HIDDEN = 128
 """The width of the hidden layer over frozen features. Over trained layers it is the encoder's own."""

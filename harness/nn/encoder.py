@@ -17,11 +17,11 @@ from torch import Tensor
 from harness import cache
 from harness.data.items import Items
 from harness.errors import HarnessError
+from harness.nn.architectures import CUTTABLE, Layers, PaddedModel, tower
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.hardware import Hardware
 from harness.nn.packed import Packed, Ragged, Reader, by_length, patchwork
 from harness.nn.tokens import SECOND, tokenise
-from harness.nn.towers import CUTTABLE, Layers, Whole, tower
 from harness.progress import bar
 
 ENCODING = 1
@@ -30,7 +30,7 @@ ENCODING = 1
 TOKENS_A_BATCH = {"cpu": 1024, "mps": 8192, "cuda": 16384}
 TEXTS_A_CHUNK = 20_000
 
-Opened = tuple[Reader, list[cache.Entry]]
+Opened = tuple[Reader, list[cache.Stored]]
 """A split's reader, and the cache entries that it reads."""
 Piece = tuple[Opened, np.ndarray, np.ndarray]
 """Where some of a split's texts are to be read: the source, their rows in the split, and their places in the source."""
@@ -87,12 +87,12 @@ class Encoder:
             return 0, top
         return max(top - self.trained_layers, 0), top
 
-    def upper(self) -> Layers | Whole:
+    def upper(self) -> Layers | PaddedModel:
         """A fresh copy of the layers that train. Embedding tables stay frozen: a batch touches few of their rows."""
         model = _backbone(self.checkpoint, self.hardware)
         if self.cuttable:
             return Layers(copy.deepcopy(model.encoder.layer[slice(*self.depths)])).requires_grad_()
-        whole = Whole(copy.deepcopy(model)).requires_grad_()
+        whole = PaddedModel(copy.deepcopy(model)).requires_grad_()
         whole.model.get_input_embeddings().requires_grad_(False)
         return whole
 
@@ -167,7 +167,7 @@ class Encoder:
         index = self._write(items, buffer := io.BytesIO())
         return self._reader(np.frombuffer(buffer.getbuffer(), np.float16), index), []
 
-    def _mapped(self, entry: cache.Entry) -> Opened:
+    def _mapped(self, entry: cache.Stored) -> Opened:
         return self._reader(np.asarray(np.memmap(entry.folder / "values", np.float16, "r")), entry.arrays()), [entry]
 
     def _reader(self, values: np.ndarray, index: dict[str, np.ndarray]) -> Reader:
@@ -179,16 +179,16 @@ class Encoder:
         size = len(items) * self.max_tokens * self.width * 2
         return self.frozen or (self.depths[0] > 0 and size <= cache.budget() / 4)
 
-    def _lower(self) -> Layers | Whole:
+    def _lower(self) -> Layers | PaddedModel:
         return tower(_backbone(self.checkpoint, self.hardware), self.depths[0])
 
-    def _recompute(self, lower: Layers | Whole | None, items: Items) -> Packed:
+    def _recompute(self, lower: Layers | PaddedModel | None, items: Items) -> Packed:
         tokens, _ = tokenise(self.checkpoint, items.texts, items.second, self.max_tokens)
         batch = tokens.take(np.arange(len(items)), self.hardware.device)
         return batch if lower is None else self._encode(lower, batch, pairs=False)
 
     @torch.no_grad()
-    def _encode(self, lower: Layers | Whole, batch: Packed, pairs: bool) -> Packed:
+    def _encode(self, lower: Layers | PaddedModel, batch: Packed, pairs: bool) -> Packed:
         if not self.frozen:
             return Packed(lower(batch)[0], batch.lengths)
         top = self.depths[1]

@@ -15,7 +15,7 @@ _WANTED = (".json", ".parquet", ".tsv", ".csv", ".jsonl", ".xlsx")
 
 
 @dataclass(frozen=True)
-class File:
+class MemoryFile:
     """A file held in memory, with the little of a path that the readers of text use."""
 
     name: str

@@ -129,7 +129,7 @@ class Entry(Record):
         return "+".join(["_".join([*team, slug(self.system)]), *variant, *(["outside"] if self.outside else [])])
 
 
-class Hardware(Record):
+class HardwareRecord(Record):
     """Where a set was run."""
 
     cpu: str
@@ -200,7 +200,7 @@ class SetRecord(Record):
     """How many texts were longer than an encoder was allowed to read."""
     versions: dict[str, str] = {}
     """The versions of Harness, Python and the main libraries."""
-    hardware: Hardware | None = None
+    hardware: HardwareRecord | None = None
     """Where it ran."""
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from harness.data.model import Prediction
+from harness.data.labels import Prediction
 from harness.errors import HarnessError
 from harness.results.predictions import Predictions
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from harness.data.items import Items
-from harness.data.model import Prediction, Schema
+from harness.data.labels import Prediction, Schema
 from harness.errors import HarnessError
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from harness.data.items import Items
-from harness.data.model import Prediction, Split
+from harness.data.labels import Prediction, Split
 from harness.data.task import Dataset, Task
 from harness.errors import HarnessError
-from harness.results.settings import check_identity
+from harness.results.board_setting import check_identity
 from harness.results.submission import Submission
 from harness.scoring import metrics
 from harness.scoring.extras import extra_scores

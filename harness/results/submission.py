@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, ValidationError
 
-from harness.data.model import Findings, Split
+from harness.data.labels import Findings, Split
 from harness.errors import HarnessError
 from harness.files import atomic, cache_folder
 from harness.results import parquet

@@ -1,1 +1,1 @@
-"""Finding systems, the protocol and tuning."""
+"""Running a system: options, profiles, tuning, the experiment and its fingerprints."""

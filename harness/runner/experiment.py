@@ -13,20 +13,20 @@ import numpy as np
 
 from harness import cache
 from harness.data.items import Items
-from harness.data.model import Prediction, TrainingData
+from harness.data.labels import Prediction, TrainingData
 from harness.data.protocol import Prepared, prepare
 from harness.data.task import Dataset
 from harness.errors import Declined, Diverged
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
+from harness.plugin.lab import Equipment, Lab, Report, sign
+from harness.plugin.parameters import Parameter
+from harness.plugin.system import NeuralSystem, System, checked_uses, parameters
 from harness.results.predictions import check_prediction
-from harness.runner.findings import summarise
-from harness.runner.lab import Equipment, Lab, Report, sign
-from harness.runner.parameters import Parameter
-from harness.runner.profile import Profile
-from harness.runner.source import shared_code, system_code, versions
-from harness.runner.system import NeuralSystem, System, checked_uses, parameters
+from harness.runner.fingerprints import shared_code, system_code, versions
+from harness.runner.label_findings import summarise
+from harness.runner.profiles import Profile
 from harness.scoring.metrics import measure
 
 ENCODERS = 3

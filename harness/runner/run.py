@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from harness.data.protocol import prepare
 from harness.data.task import Dataset, Task
 from harness.files import check_writable
+from harness.plugin.registry import find_system
 from harness.progress import note
 from harness.results import submission as stored
 from harness.results.manifest import Manifest
 from harness.results.scores import Scores, mean_over_seeds, score_submission
-from harness.runner.registry import find_system
-from harness.runner.request import Request
+from harness.runner.options import Request
 from harness.scoring import metrics
 
 if TYPE_CHECKING:
@@ -49,13 +49,13 @@ def run(
     if save_model is None:
         return _scored(request, plan, loaded, Path(out))
 
-    from harness.runner import entry, keeping
+    from harness.runner import recording, save_model
 
-    keeping.check(plan, loaded, Path(save_model))
+    save_model.check(plan, loaded, Path(save_model))
     result = _scored(request, plan, loaded, Path(out))
-    for experiment in entry.experiments(plan, loaded, _suite(request, plan, loaded)):
+    for experiment in recording.experiments(plan, loaded, _suite(request, plan, loaded)):
         name = experiment.dataset.info.name
-        keeping.keep(
+        save_model.keep(
             experiment, loaded, result.manifest.sets[name], result.scores[name], result.split, Path(save_model)
         )
     return replace(result, model=Path(save_model))
@@ -76,10 +76,10 @@ def _scored(request: Request, plan: Plan, task: Task, out: Path) -> Result:
 
 def predict(request: Request, plan: Plan, task: Task, out: Path) -> stored.Submission:
     """All the work of a run. Nothing is written but the cache."""
-    from harness.runner import entry
+    from harness.runner import recording
 
     splits = ["dev"] if request.split == "dev" else ["dev", "test"]
-    made = entry.submission(plan, task, entry.run_sets(plan, task, splits, _suite(request, plan, task)), out)
+    made = recording.submission(plan, task, recording.run_sets(plan, task, splits, _suite(request, plan, task)), out)
     if "test" in splits and all(each.info.schema.kind == "multi" and each.test is not None for each in task.sets):
         # These are by far the largest entries, and no board reads their dev predictions.
         return replace(made, predictions={name: {"test": own["test"]} for name, own in made.predictions.items()})
@@ -96,7 +96,7 @@ def _suite(request: Request, plan: Plan, task: Task) -> tuple[Dataset, ...]:
 
 def publish(submission: stored.Submission, task: Task, out: Path) -> tuple[Path, Path | None]:
     """Save a submission and update its board. Returns the paths of both."""
-    from harness.reports.leaderboard import update_board
+    from harness.boards.leaderboard import update_board
 
     path = stored.save(submission, out)
     private = any(dataset.test is None for dataset in task.sets)

@@ -14,9 +14,9 @@ from optuna.trial import TrialState
 from harness import cache
 from harness.errors import Diverged
 from harness.files import cache_folder
+from harness.plugin.lab import Report
+from harness.plugin.parameters import Parameter
 from harness.progress import bar, note
-from harness.runner.lab import Report
-from harness.runner.parameters import Parameter
 
 RANDOM_START = 4
 """The trials before TPE's model takes over, the defaults included. Optuna's own 10 would use up the budget."""

@@ -6,9 +6,9 @@ import datasets
 import evaluate
 import numpy as np
 
+from harness.data.content import tallied, votes_of
 from harness.data.items import Items
-from harness.data.model import Prediction, Schema, Split
-from harness.data.parts import tallied, votes_of
+from harness.data.labels import Prediction, Schema, Split
 from harness.names import match
 from harness.scoring.metrics import METRICS, ONLY_FOR, check_metric, measure
 

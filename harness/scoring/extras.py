@@ -6,7 +6,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from harness.data.model import Prediction, SetInfo, Split
+from harness.data.labels import Prediction, SetInfo, Split
 from harness.errors import HarnessError
 
 EVALUATE_MODULE = str(Path(__file__).with_name("evaluate_module.py"))

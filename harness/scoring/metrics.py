@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from harness.data.labels import Prediction, Schema, SetInfo, Split
 from harness.data.metric_names import METRICS, ONLY_FOR, applicable, check_metric
-from harness.data.model import Prediction, Schema, SetInfo, Split
-from harness.scoring.annotators import annotator_error
-from harness.scoring.counts import FROM_COUNTS, item_counts
+from harness.scoring.annotator_error import annotator_error
+from harness.scoring.f1 import FROM_COUNTS, item_counts
 
 __all__ = [
     "METRICS",

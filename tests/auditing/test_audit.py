@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import harness
-from harness.data.whole import load_whole
-from harness.runner import miniature
+from harness.auditing.audited_set import load_whole
+from harness.plugin import tiny_tasks
 
 ODD_TEXTS = ["=1+1", "'=quoted", "-5 stars", '@home, "now"\nplease', "مرحبا", ""]
 
@@ -22,12 +22,12 @@ def audit(profiles, tmp_path):
 
 
 def plain(size=300):
-    dataset = miniature.dataset("single", size)
+    dataset = tiny_tasks.dataset("single", size)
     return pd.DataFrame({"text": dataset.train.items.texts, "label": np.array([*"abc"])[dataset.train_truth[:, 0]]})
 
 
 def votes(kind="single", classes=("-1", "=b", "c, d")):
-    train = miniature.dataset(kind, 40).train
+    train = tiny_tasks.dataset(kind, 40).train
     cast, names = train.votes, np.array(classes)
     texts = np.array([*ODD_TEXTS, *train.items.texts[len(ODD_TEXTS) :]], object)
     labels = [json.dumps(names[row > 0].tolist()) for row in cast.label] if kind == "multi" else names[cast.label[:, 0]]
@@ -68,7 +68,7 @@ def test_planted_errors_come_first_with_their_true_label_and_nothing_is_dropped(
 
 
 def test_copies_of_a_text_do_not_vouch_for_each_other(audit, monkeypatch):
-    from harness.runner.lab import Lab
+    from harness.plugin.lab import Lab
 
     table, seen, train = plain(40), [], Lab.train
     monkeypatch.setattr(Lab, "train", lambda *given, **more: (seen.append(given[2].texts), train(*given, **more)))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from harness.crowd.agreement import agreement, krippendorff_alpha
-from harness.data.model import Schema, Votes
-from harness.data.parts import votes_of
+from harness.data.content import votes_of
+from harness.data.labels import Schema, Votes
 
 # The worked example of Krippendorff's "Computing Krippendorff's Alpha-Reliability": four observers, twelve units.
 OBSERVERS = {"A": "123321412...", "B": "1233224125.3", "C": ".3332342251.", "D": "12332441251."}

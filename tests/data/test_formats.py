@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.data.loading import load_task
-from harness.data.tables import formats, grids
+from harness.data.table import formats, grids
 from harness.errors import HarnessError
 
 TEXTS = ['"Déjà vu", she said; twice', "two\nlines", "NA", "5 € a\tpiece", *(f"plain text {n}" for n in range(8))]

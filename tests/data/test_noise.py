@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.data.content import plainly_labelled, tallied, votes_of
 from harness.data.items import Items
-from harness.data.model import Schema
+from harness.data.labels import Schema
 from harness.data.noise import SPAMMER, add_noise, parse_noise
-from harness.data.parts import plainly_labelled, tallied, votes_of
 from harness.errors import HarnessError
 
 ITEMS = Items.of([f"text {n}" for n in range(20_000)])

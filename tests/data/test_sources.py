@@ -13,8 +13,7 @@ import pytest
 
 from harness.data.catalog import builtin_paths
 from harness.data.definition import read_definition
-from harness.data.fetching import fetch
-from harness.data.loading import load_task
+from harness.data.loading import fetch, load_task
 from harness.errors import HarnessError
 
 TABLE = ("text,label\n" + "".join(f"text {n},{n % 2}\n" for n in range(20))).encode()
@@ -70,7 +69,7 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(server, remote, ow
         silent.bind(("127.0.0.1", 0))
         if fault == "Timeout":
             silent.listen()
-            monkeypatch.setattr("harness.data.sources.TIMEOUT", 0.05)
+            monkeypatch.setattr("harness.data.downloads.TIMEOUT", 0.05)
         if fault in ("ConnectionError", "Timeout"):
             remote.write_text(remote.read_text().replace(f":{server.server_port}/", f":{silent.getsockname()[1]}/"))
         with pytest.raises(HarnessError, match=f"{fault}.*harness fetch .* --from PATH"):

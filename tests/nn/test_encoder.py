@@ -11,7 +11,7 @@ from harness.nn import encoder as module
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
-from harness.runner.miniature import write_model
+from harness.plugin.tiny_tasks import write_model
 
 ITEMS = Items.of(["amber door glass", "birch " * 9, "cedar"])
 ALL = np.arange(3)

@@ -7,8 +7,8 @@ from entries import tree
 
 from harness.data.loading import load_task
 from harness.errors import HarnessError
-from harness.results.incoming import score
 from harness.results.kit import write_kit
+from harness.results.outside_files import score
 
 
 def kit_of(folder, test_labels):

@@ -11,8 +11,8 @@ from entries import submission, tree
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.data.labels import Findings, Prediction
 from harness.data.loading import load_task
-from harness.data.model import Findings, Prediction
 from harness.errors import HarnessError
 from harness.results import manifest, parquet
 from harness.results.predictions import Predictions

@@ -9,15 +9,15 @@ import tiny
 import harness
 from harness import cache
 from harness.nn.calibration import Calibration, best_temperature, tempered
+from harness.plugin import tiny_tasks
 from harness.results.submission import load
 from harness.runner import experiment as module
-from harness.runner import miniature
 
 
 def lewidi_task(folder, scramble):
     """A small task in LeWiDi's layout. Scrambled, its test items differ in all but their texts and annotators."""
     folder.mkdir()
-    dataset, rng = miniature.dataset("binary"), np.random.default_rng(1)
+    dataset, rng = tiny_tasks.dataset("binary"), np.random.default_rng(1)
     for name, split in (("train", dataset.train), ("dev", dataset.dev), ("test", dataset.test)):
         records = {}
         for row, text in enumerate(split.items.texts):
@@ -83,7 +83,7 @@ def test_only_a_system_that_declares_it_gets_the_trusted_set(profiles):
 
 @pytest.mark.parametrize("system", ["mw-net", "co-meta"])
 def test_meta_learners_take_no_gradient_from_dev(profiles, system):
-    dataset = miniature.dataset("single")
+    dataset = tiny_tasks.dataset("single")
     wrong_dev = replace(dataset, dev=replace(dataset.dev, soft=dataset.dev.soft[::-1], labels=dataset.dev.labels[::-1]))
     fits = [tiny.fitted(system, profiles["quick"], each, epochs=1, calibrate=False)[0] for each in (dataset, wrong_dev)]
     assert np.array_equal(*(fit.predict(dataset.test_items).probabilities for fit in fits))
@@ -114,7 +114,7 @@ def test_each_part_of_a_fits_key_gives_a_miss(profiles, monkeypatch, tmp_path):
         return Counted.fits > before
 
     monkeypatch.setattr(module, "system_code", lambda _: "one")
-    data = miniature.dataset("single")
+    data = tiny_tasks.dataset("single")
     assert is_computed()
     assert not is_computed(data)
     other_texts = data.train.items.with_texts(data.train.items.texts[::-1])
@@ -130,7 +130,7 @@ def test_each_part_of_a_fits_key_gives_a_miss(profiles, monkeypatch, tmp_path):
     assert is_computed(parameters={"level": 2})
     assert is_computed(profile="deep")
     for weights in (0, 1):
-        assert is_computed(encoders=[miniature.write_model(tmp_path / "own", seed=weights)])
+        assert is_computed(encoders=[tiny_tasks.write_model(tmp_path / "own", seed=weights)])
     monkeypatch.setenv("HARNESS_PRECISION", "bf16")
     assert is_computed()
     for name in ("system_code", "shared_code", "versions"):

@@ -9,10 +9,10 @@ import tiny
 
 import harness
 from harness import HarnessError, cache
+from harness.cli.run_report import report
 from harness.files import PARTIAL, cache_folder
-from harness.nn import loop
+from harness.nn import training
 from harness.results.submission import load
-from harness.runner.summary import report
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_run_records_every_trial_and_seed_and_lands_on_the_board(run):
 
 def test_a_repeat_trains_nothing_and_changes_no_byte(run, monkeypatch):
     first = stored(run("slant"))
-    monkeypatch.delattr(loop, "train")
+    monkeypatch.delattr(training, "train")
     assert stored(run("slant")) == first
 
 

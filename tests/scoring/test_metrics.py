@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import wasserstein_distance
 from sklearn import metrics as sk
 
+from harness.data.content import plainly_labelled, tallied, votes_of
 from harness.data.items import Items
-from harness.data.model import Prediction, Schema, SetInfo
-from harness.data.parts import plainly_labelled, tallied, votes_of
+from harness.data.labels import Prediction, Schema, SetInfo
 from harness.errors import HarnessError
 from harness.scoring.metrics import (
     applicable,

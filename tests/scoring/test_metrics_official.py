@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from harness.data.labels import Prediction
 from harness.data.loading import load_task
-from harness.data.model import Prediction
-from harness.data.origin import resolve
+from harness.data.lookup import resolve
 from harness.data.readers import lewidi
 from harness.scoring.metrics import measure
 

@@ -7,7 +7,7 @@ import torch
 from scipy.special import logit, softmax
 
 from harness import Constant, Items, Split, Votes
-from harness.runner import miniature
+from harness.plugin import tiny_tasks
 from harness.systems.blend import pooling_weights
 from harness.systems.blend.doubt import corrected_loss
 from harness.systems.blend.ngrams import NGrams, fit_ngrams
@@ -53,13 +53,13 @@ def test_on_a_scale_an_annotators_label_is_their_median():
 
 
 def test_ngrams_know_a_misspelt_cue(profiles):
-    model = NGrams(**fit_ngrams(tiny.experiment("blend", profiles["quick"], miniature.dataset("single", 200)).lab(0)))
+    model = NGrams(**fit_ngrams(tiny.experiment("blend", profiles["quick"], tiny_tasks.dataset("single", 200)).lab(0)))
     assert model.probabilities(Items.of(["AMBERRR", "birches", "chalky"])).argmax(-1).ravel().tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("kind", miniature.KINDS)
+@pytest.mark.parametrize("kind", tiny_tasks.KINDS)
 def test_annotators_get_labels_only_when_asked_for(profiles, kind):
-    dataset = miniature.dataset(kind)
+    dataset = tiny_tasks.dataset(kind)
     for asked in (False, True):
         run = tiny.experiment("blend", profiles["quick"], dataset, parameters={"annotators": asked, "epochs": 1})
         labels = run.fit(run.plan.defaults, 0, ["dev", "test"]).predictions["test"].annotator_labels
@@ -77,7 +77,7 @@ def test_the_corrected_loss_is_lowest_at_the_distribution_before_the_noise():
 
 @pytest.mark.parametrize(("metric", "doubts"), [("accuracy", True), ("soft_ce", False), ("f1_macro", False)])
 def test_labels_are_doubted_only_under_accuracy(profiles, metric, doubts):
-    dataset = miniature.dataset("single")
+    dataset = tiny_tasks.dataset("single")
     dataset = replace(dataset, info=replace(dataset.info, metric=metric))
     fits = [tiny.fitted("blend", profiles["quick"], dataset, doubt=doubt)[0] for doubt in (0.0, 0.6)]
     assert np.array_equal(*(fit.predict(dataset.dev.items).probabilities for fit in fits)) != doubts

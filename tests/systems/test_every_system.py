@@ -8,9 +8,9 @@ import tiny
 
 import harness.systems
 from harness import Declined, Votes
-from harness.runner import miniature
-from harness.runner.conformance import check
-from harness.runner.registry import BUILT_IN, listed
+from harness.plugin import tiny_tasks
+from harness.plugin.conformance import check
+from harness.plugin.registry import BUILT_IN, listed
 
 SYSTEMS = [each.name for each in listed() if each.origin == BUILT_IN]
 CROWD = ("tmv", "dawid-skene")
@@ -41,13 +41,13 @@ def test_passes_the_conformance_suite(system):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_runs_where_layers_train(profiles, system, profile):
     for kind, language in (("multi", "en"), ("pairs", "ar")):
-        assert np.isfinite(scored(system, profiles[profile], miniature.dataset(kind, 24, language=language)))
+        assert np.isfinite(scored(system, profiles[profile], tiny_tasks.dataset(kind, 24, language=language)))
 
 
 @pytest.mark.parametrize("counts", [(22, 1, 1), (23, 0, 1), (24, 0, 0), (1, 1, 0)])
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_rare_single_and_absent_classes_end_in_a_result(profiles, system, counts):
-    dataset = miniature.dataset("single", 24)
+    dataset = tiny_tasks.dataset("single", 24)
     dataset = replace(dataset, train=dataset.train.take(np.arange(sum(counts))))
     labels = np.repeat(np.arange(3), counts)[:, None]
     assert np.isfinite(scored(system, profiles["quick"], with_labels(dataset, labels)))
@@ -61,16 +61,16 @@ def test_nothing_or_everything_flagged_ends_in_a_result(profiles, monkeypatch, f
     )
     monkeypatch.setattr("harness.systems.dividemix.lower_component", lambda losses: np.full(len(losses), 1.0 - flag))
     for system in ("slant", "cl", "dividemix"):
-        assert np.isfinite(scored(system, profiles["quick"], miniature.dataset("single")))
+        assert np.isfinite(scored(system, profiles["quick"], tiny_tasks.dataset("single")))
 
 
 @pytest.mark.parametrize("system", CROWD)
 def test_crowd_methods_need_named_annotators_who_need_not_overlap(profiles, system):
-    dataset = miniature.dataset("single")
+    dataset = tiny_tasks.dataset("single")
     rows = np.arange(len(dataset.train))
 
     def voted_by(annotators):
-        votes = Votes(rows, annotators, dataset.train.labels, miniature.ANNOTATORS)
+        votes = Votes(rows, annotators, dataset.train.labels, tiny_tasks.ANNOTATORS)
         return replace(dataset, train=replace(dataset.train, votes=votes, soft=dataset.train.hard))
 
     assert np.isfinite(scored(system, profiles["quick"], voted_by(rows % 4)))
@@ -79,7 +79,7 @@ def test_crowd_methods_need_named_annotators_who_need_not_overlap(profiles, syst
 
 
 def test_slant_trains_an_xlnet_whole(profiles, tmp_path):
-    xlnet = miniature.write_model(tmp_path / "xlnet", "xlnet")
+    xlnet = tiny_tasks.write_model(tmp_path / "xlnet", "xlnet")
     run = tiny.experiment("slant", profiles["paper"], encoders=[xlnet], parameters={"epochs": 1})
     assert np.isfinite(run.fit(run.plan.defaults, 0, ["dev"]).facts["dev_score"])
     assert run.lab(0).adapted(run.equipment.encoders[0], 1).checkpoint.adaptation

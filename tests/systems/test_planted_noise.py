@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import tiny
 
-from harness.runner import miniature
+from harness.plugin import tiny_tasks
 
 
 def run(profiles, system, **parameters):
-    dataset = miniature.dataset("single", 900, error=0)
+    dataset = tiny_tasks.dataset("single", 900, error=0)
     dataset = replace(dataset, info=replace(dataset.info, metric="accuracy"))
     return tiny.experiment(system, profiles["quick"], dataset, noise="flip:0.3", parameters={"epochs": 6} | parameters)
 

@@ -8,7 +8,7 @@ import tiny
 import torch
 
 from harness import Items
-from harness.runner import miniature
+from harness.plugin import tiny_tasks
 from harness.systems import cl, co_meta, dividemix, mw_net, slant, umuteam
 from harness.systems.umuteam.text import clean, linguistic_features
 
@@ -46,7 +46,7 @@ def test_slants_second_early_stop_fixes_the_output_layer(profiles, monkeypatch):
 
 
 def test_each_of_slants_ablations_changes_the_result(profiles):
-    dataset, results = miniature.dataset("single", 120, error=0.6), set()
+    dataset, results = tiny_tasks.dataset("single", 120, error=0.6), set()
     for ablation in ({}, *({name: False} for name in ("augmentation", "ensemble", "label_confidence", "mixup"))):
         system, _ = tiny.fitted("slant", profiles["quick"], dataset, **ablation)
         results.add(system.predict(dataset.test_items).probabilities.tobytes())
@@ -117,14 +117,14 @@ def test_umuteam_strips_links_hashtags_and_mentions_and_counts_them_as_features(
 
 @pytest.mark.parametrize("combination", umuteam.COMBINATIONS)
 def test_umuteam_combines_in_the_way_asked_with_its_linguistic_member(profiles, combination):
-    dataset = miniature.dataset("binary", 160)
+    dataset = tiny_tasks.dataset("binary", 160)
     system, _ = tiny.fitted("umuteam", profiles["quick"], dataset, combination=combination, linguistic=True)
     assert system.findings.counts == {f"combined_by_{combination}": 1}
     assert (system.predict(dataset.test_items).hard_labels == dataset.test.labels).mean() > 0.8
 
 
 def test_umuteam_learns_from_the_other_sets_when_merged(profiles):
-    dataset, other = miniature.dataset("binary", 4), miniature.dataset("binary", 200)
+    dataset, other = tiny_tasks.dataset("binary", 4), tiny_tasks.dataset("binary", 200)
     run = tiny.experiment("umuteam", profiles["quick"], dataset, parameters={"merged": True})
     run.others = [other]
     lab, system = run.lab(0), run.plan.system(**run.plan.defaults)

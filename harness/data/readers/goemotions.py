@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.data.content import SPLITS, Content, Part, encode, plainly_labelled, spellings, tallied, votes_of
 from harness.data.definition import SetDefinition
 from harness.data.items import Items
-from harness.data.model import Split
-from harness.data.parts import SPLITS, Content, Part, encode, plainly_labelled, spellings, tallied, votes_of
+from harness.data.labels import Split
 
 UNCLEAR = "example_very_unclear"
 

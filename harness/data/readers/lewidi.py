@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from harness.data.content import LABEL, Content, Part, encode, spellings, tallied, votes_of
 from harness.data.definition import SetDefinition
 from harness.data.items import Items
-from harness.data.model import Schema, Split
-from harness.data.parts import LABEL, Content, Part, encode, spellings, tallied, votes_of
+from harness.data.labels import Schema, Split
 
 # The judged field, then its context, nearest turn first.
 TEXT_FIELDS = (

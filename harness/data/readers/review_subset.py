@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.data.content import Content, Part, plainly_labelled, spellings
 from harness.data.definition import SetDefinition
 from harness.data.items import Items
-from harness.data.parts import Content, Part, plainly_labelled, spellings
 from harness.data.readers.reviews import unescaped
 
 # Dev and test run the title straight into the text, so train is made to match.

@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from harness.data.content import Content, Part, plainly_labelled
 from harness.data.definition import SetDefinition
-from harness.data.hub import hub_splits
+from harness.data.downloads import checksum
+from harness.data.hub_datasets import hub_splits
 from harness.data.items import Items
-from harness.data.parts import Content, Part, plainly_labelled
-from harness.data.sources import checksum
 from harness.data.splitting import CHUNK, KEY, text_keys
 from harness.files import atomic, cache_folder
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.data.content import SPLITS, Content, Part, plainly_labelled, spellings
 from harness.data.definition import SetDefinition
 from harness.data.items import Items
-from harness.data.parts import SPLITS, Content, Part, plainly_labelled, spellings
 
 _LEAF = re.compile(r"\(\d ([^()]+)\)")
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "\\/": "/", "\\*": "*", "``": '"', "''": '"', "`": "'"}

@@ -1,0 +1,110 @@
+"""Every labelled item of a set as one split, with nothing cut off or dropped. An audit reads this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from harness.data.content import LABEL, UNKNOWN, Content
+from harness.data.definition import SetDefinition, reading_keys
+from harness.data.items import Items
+from harness.data.labels import SetInfo, Split, Votes
+from harness.data.loading import language_of, read_set
+from harness.data.lookup import ad_hoc, resolve
+from harness.data.splitting import standalone
+from harness.data.table.reading import Reading
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class AuditedSet:
+    title: str
+    info: SetInfo
+    split: Split
+    has_text: bool
+    split_names: list[str] | None
+    """Each item's split, if the source has several."""
+    original: np.ndarray
+    """Items x heads: the label stated beside the votes, as it was before any correction, or UNKNOWN."""
+    truth: np.ndarray
+    """Items x heads, or UNKNOWN."""
+    notes: tuple[str, ...]
+    hashes: tuple[str, ...]
+    """The SHA-256 of each file read."""
+
+    @property
+    def stated(self) -> np.ndarray:
+        """For each item, whether its label stands whatever the votes say."""
+        return self.original[:, 0] != UNKNOWN
+
+    @property
+    def corrected(self) -> np.ndarray:
+        """For each item, whether someone changed its label after an audit."""
+        return self.stated & (self.original != self.split.labels).any(1)
+
+
+def _joined(splits: list[Split], has_text: bool) -> Split:
+    splits = standalone(*splits)
+    starts, parts = np.cumsum([0, *map(len, splits)]), [split.items for split in splits]
+    texts = [text if has_text else "" for items in parts for text in items.texts]
+    second = [text for items in parts for text in items.second or [""] * len(items)]
+    votes = Votes(
+        np.concatenate([split.votes.item + start for split, start in zip(splits, starts, strict=False)]),
+        np.concatenate([split.votes.annotator for split in splits]),
+        np.concatenate([split.votes.label for split in splits]),
+        splits[0].votes.names,
+    )
+    items = Items.of(texts, second if any(second) else None, [id_ for items in parts for id_ in items.ids])
+    return Split(items, votes, *(np.concatenate([getattr(s, name) for s in splits]) for name in ("soft", "labels")))
+
+
+def _whole(title: str, spec: SetDefinition, content: Content, hashes: dict[str, str]) -> AuditedSet:
+    parts = content.parts
+    split = _joined([part.split for part in parts.values()], content.has_text)
+
+    def known(arrays: Mapping[str, np.ndarray | None]) -> np.ndarray:
+        blanks = {name: np.full(part.split.labels.shape, UNKNOWN, LABEL) for name, part in parts.items()}
+        return np.concatenate([blank if (own := arrays.get(name)) is None else own for name, blank in blanks.items()])
+
+    language = language_of(split.items, spec, content.notes) if content.has_text else "mul"
+    return AuditedSet(
+        title,
+        SetInfo(title, content.schema, language, "soft_ce", spec.max_tokens),
+        split,
+        content.has_text,
+        [name for name, part in parts.items() for _ in range(len(part))] if len(parts) > 1 else None,
+        known(content.original),
+        known({name: part.truth for name, part in parts.items()}),
+        tuple(content.notes),
+        tuple(hashes.values()),
+    )
+
+
+def load_whole(source: str | Path | DataFrame, reading: Reading | Mapping[str, Any] | None = None) -> AuditedSet:
+    """From any source that `load_task` takes. A table may lack texts. A built-in task's test split is left out."""
+    keys = reading_keys(reading)
+    if not isinstance(source, str | Path):
+        from harness.data.table.formats import from_frame
+        from harness.data.table.reader import from_table
+
+        spec = ad_hoc("frame", "the frame", keys).definition.sets["frame"]
+        return _whole("the frame", spec, from_table(from_frame(source), spec, whole=True), {})
+    origin = resolve(source, keys)
+    name, *others = origin.asked
+    if others and origin.builtin:
+        raise HarnessError(f"{source} is a suite. Name one of {', '.join(f'{source}/{n}' for n in origin.asked)}.")
+    if others:
+        raise HarnessError(f"{source} has the sets {', '.join(origin.asked)}. Give the data file of one.")
+    spec = origin.definition.sets[name]
+    content, hashes = read_set(origin, spec, whole=True)
+    if origin.builtin and "test" in content.parts:
+        del content.parts["test"]
+        content.notes.append("Left out the test split, whose labels are for scoring alone.")
+    return _whole(origin.source if origin.builtin or spec.hub else Path(origin.source).name, spec, content, hashes)

@@ -1,0 +1,1 @@
+"""Ranking entries, comparing them, and keeping the leaderboard in step with the submissions."""

@@ -1,0 +1,1 @@
+"""Boards as Markdown, HTML, CSV, LaTeX and plots."""

@@ -1,0 +1,62 @@
+"""What `harness run` prints at the end."""
+
+import shlex
+from pathlib import Path
+
+from harness.boards.board import shipped_folder
+from harness.boards.leaderboard import render
+from harness.boards.render.markup import terminal_table
+from harness.boards.render.tables import TableCell, duration, grid, number
+from harness.runner.run import Result
+
+
+def report(result: Result, task: str, profile: str, encoders: list[str], out: Path) -> str:
+    """The board, the run's own table, and where things were written. The arguments are the options as typed."""
+    setting, paths = result.manifest.setting, {name: getattr(result, name) for name in ("submission", "board", "model")}
+    lines = [f"{name.capitalize()}: {path}" for name, path in paths.items() if path]
+    if result.board and not (shipped_folder() / f"{setting.board}.json").exists():
+        lines.append(f"To compare every system in this setting: {sweep_command(result, task, profile, encoders, out)}")
+    board = render(out, setting, list(result.scores)) if result.board else ""
+    return "\n\n".join(filter(None, [board, result_table(result), "\n".join(lines)]))
+
+
+def result_table(result: Result) -> str:
+    """Each set's scores beside the prior's and the published ones."""
+    manifest, rows = result.manifest, []
+    for dataset in result.task.sets:
+        name, metric = dataset.info.name, dataset.info.metric
+        scores, record = result.scores[name], manifest.sets[name]
+        published = [
+            each
+            for each in result.task.published
+            if (each.set, each.metric, each.noise, result.split) == (name, metric, manifest.setting.noise, "test")
+        ]
+        row = {"Set": TableCell(name), "Metric": TableCell(metric), "Score": number(scores[metric])}
+        row["Prior"] = number(result.prior[name][metric])
+        row["Published"] = TableCell(", ".join(f"{each.value:.3f} {each.system}" for each in published))
+        row |= {other: number(scores[other]) for other in ("soft_ce", "f1_macro", "f1_weighted")}
+        rows.append(row | {"Truncated": number(record.truncated, "d"), "Compute": duration(record.seconds)})
+    same = ["soft_ce"] if {dataset.info.metric for dataset in result.task.sets} == {"soft_ce"} else []
+    noisy = (
+        " (noisy labels)"
+        if result.split == "dev" and manifest.setting.noise and manifest.setting.dev == "noisy"
+        else ""
+    )
+    title = f"{manifest.entry.label} on {result.task.name}, {result.split}{noisy}, mean of {manifest.entry.seeds} seeds"
+    return terminal_table(grid(title.replace("mean of 1 seeds", "one seed"), rows, without=same))
+
+
+def sweep_command(result: Result, task: str, profile: str, encoders: list[str], out: Path) -> str:
+    """The command that fills this run's board with the built-in systems."""
+    setting = result.manifest.setting
+    options = {
+        "--profile": profile if setting.profile != "quick" else None,
+        "--noise": setting.noise,
+        "--dev": "clean" if setting.dev == "clean" else None,
+        "--limit": setting.limit,
+        "--metric": setting.metric,
+        "--out": out if out != Path() else None,
+    }
+    words = [str(word) for option, value in options.items() if value for word in (option, value)]
+    words += [word for encoder in encoders for word in ("--encoder", encoder)]
+    return shlex.join(["harness", "sweep", "--systems", "all", "--tasks", task, *words])

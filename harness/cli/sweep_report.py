@@ -1,0 +1,45 @@
+"""What `harness sweep` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.boards.advice import advice
+from harness.boards.board import read_board
+from harness.boards.render.markup import terminal_board
+from harness.boards.render.tables import duration, one_line
+from harness.runner.sweep.sweep import Status
+
+
+def as_json(statuses: Sequence[Status]) -> dict[str, Any]:
+    cells = [{"cell": s.cell.title, "state": s.state, "reason": s.reason, "seconds": s.seconds} for s in statuses]
+    return {"cells": cells}
+
+
+def _line(status: Status) -> str:
+    detail = status.reason
+    if status.state == "left":
+        detail = duration(status.seconds).text or "its data is not downloaded, so its time is unknown"
+    return one_line(f"{status.state:9}{status.cell.title}{': ' * bool(detail)}{detail}")
+
+
+def _tally(statuses: Sequence[Status]) -> str:
+    return ", ".join(f"{count} {state}" for state, count in Counter(status.state for status in statuses).items())
+
+
+def dry_run(statuses: Sequence[Status]) -> str:
+    seconds = sum(status.seconds or 0 for status in statuses)
+    rough = f" Roughly {duration(seconds).text} on this machine, from an empty cache." if seconds else ""
+    return "\n".join([*map(_line, statuses), "", f"{_tally(statuses)}.{rough}"])
+
+
+def ending(statuses: Sequence[Status], out: Path) -> str:
+    """What did not run, and each board with the system that it speaks for. Failures come last."""
+    parts = ["\n".join([f"{_tally(statuses)}.", *(_line(status) for status in statuses if status.state == "declined")])]
+    done = {status.cell.manifest(out).setting.board: status.cell.task for status in statuses if status.state == "done"}
+    for name, task in done.items():
+        if task and (board := read_board(out / "leaderboard" / f"{name}.json")):
+            parts += [terminal_board(board), advice(board, task)]
+    parts.append("\n".join(_line(status) for status in statuses if status.state == "failed"))
+    return "\n\n".join(filter(None, parts))

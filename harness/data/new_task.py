@@ -1,0 +1,54 @@
+"""The task file that `harness new task` writes."""
+
+import os
+from pathlib import Path
+
+import tomlkit
+
+from harness.data.definition import FORMAT, define, reading_keys
+from harness.data.loading import load_task
+from harness.data.table.reader import layout_of, open_all
+from harness.data.table.reading import ROLES, Reading
+from harness.errors import HarnessError
+from harness.files import write_text
+
+ADVICE = {
+    "version": "Raise it when you correct the data.",
+    "kind": "single, ordinal or multi",
+    "classes": "In scale order if ordinal. Leave it empty to take them from the data.",
+    "language": "An ISO 639 code, or mul. Only en gets English encoders.",
+    "metric": "The metric that tunes and ranks.",
+}
+
+
+def task_template(name: str, folder: Path, data: Path | None = None, reading: Reading | None = None) -> str:
+    """A definition to be saved in `folder`. With a data file, it states how that file is read now."""
+    file = Path(os.path.relpath(data.resolve(), folder.resolve())).as_posix() if data else f"{name}.csv"
+    keys = {"format": FORMAT, "name": name, "version": 1, "title": "", "citation": "", "licence": ""}
+    keys |= {"kind": "single", "classes": [], "language": "mul", "metric": "f1_macro", "max_tokens": 128}
+    keys |= reading_keys(reading)
+    spec = define(keys | {"files": {"all": file}}, "the new task").sets[name]
+    columns = dict(spec.columns)
+    if data:
+        info = load_task(data.resolve(), reading=reading).sets[0].info
+        keys |= {"kind": info.schema.kind, "classes": info.schema.classes, "language": info.language}
+        keys |= {"metric": info.metric}
+        spec = spec.model_copy(update={"kind": reading and reading.kind})
+        layout = layout_of(open_all(spec, {"all": [data]}), spec)
+        columns |= layout.one | {role: tuple(names) for role, names in layout.many.items()}
+
+    def line(key: str, value: object, comment: str | None) -> str:
+        return tomlkit.dumps({key: value}).rstrip() + (f"  # {comment}" if comment else "")
+
+    lines = [line(key, value, ADVICE.get(key)) for key, value in keys.items() if key != "columns"]
+    lines += ["", "[files]", line("all", file, "Or train, dev and test. A missing split is cut from train.")]
+    lines += ["", "[columns]"]
+    lines += [("" if role in columns else "# ") + line(role, columns.get(role, ""), ROLES[role]) for role in ROLES]
+    return "\n".join(lines) + "\n"
+
+
+def write_template(name: str, path: Path, data: Path | None = None, reading: Reading | None = None) -> None:
+    """Write the definition of a new task, never over an existing file."""
+    if path.exists():
+        raise HarnessError(f"{path} exists already. Remove it, or choose another name.")
+    write_text(path, task_template(name, path.parent, data, reading))

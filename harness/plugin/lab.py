@@ -1,0 +1,216 @@
+"""The lab: all that a system may ask of the harness while it fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from torch import Tensor, nn
+
+from harness import cache
+from harness.data.items import Items
+from harness.data.labels import Split, TrainingData
+from harness.nn import augment, classifier, masked_lm, training
+from harness.nn.batch import Batch
+from harness.nn.calibration import Calibration
+from harness.nn.checkpoint import Checkpoint
+from harness.nn.classifier import Classifier, Features, Network
+from harness.nn.encoder import Encoder
+from harness.nn.hardware import Hardware
+from harness.nn.losses import supervised
+from harness.nn.recipe import Recipe
+from harness.runner.profiles import load_profile
+from harness.scoring.metrics import lower_is_better, measure
+
+Module = TypeVar("Module", bound=nn.Module)
+Report = Callable[[int, float], None]
+"""Takes a step number and the dev score there. It may raise to end a hopeless trial."""
+
+
+def sign(metric: str) -> int:
+    """What turns the metric into a loss."""
+    return 1 if lower_is_better(metric) else -1
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What all the fits of one system on one set share."""
+
+    encoders: tuple[Encoder, ...]
+    masked_model: Checkpoint
+    generator: Checkpoint | None
+    hardware: Hardware
+    recipe: Recipe
+    code: str
+    """A hash of the system's source, the code that it runs on, and the task's version."""
+
+
+@dataclass(eq=False)
+class Lab:
+    data: TrainingData
+    seed: int
+    equipment: Equipment = field(repr=False)
+    calibrate: bool = True
+    _report: Report | None = None
+    _branch: tuple[int, ...] = ()
+    """Where this lab's random numbers fork from the fit's: each stage has its own, used or not."""
+    _stages: int = 0
+    _trainings: int = 0
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=self._branch))
+
+    @property
+    def encoders(self) -> tuple[Encoder, ...]:
+        """Three, the first being the plain baseline's. Fewer given with --encoder are repeated."""
+        return self.equipment.encoders
+
+    @property
+    def recipe(self) -> Recipe:
+        """The profile's untuned recipe, with any --set applied. It suits early stages, which trials then share."""
+        return self.equipment.recipe
+
+    @property
+    def features_recipe(self) -> Recipe:
+        """A recipe for a head on fixed features, whatever the profile."""
+        return self.recipe if self.encoders[0].frozen else load_profile("quick").default_recipe({})
+
+    def download(self, encoders: int = 1, *, augmenters: bool = False) -> None:
+        """Fetch the first few encoders, and the models that augment."""
+        wanted = [encoder.checkpoint for encoder in self.encoders[:encoders]]
+        for checkpoint in filter(None, wanted + augmenters * [self.equipment.masked_model, self.equipment.generator]):
+            _ = checkpoint.folder
+
+    def stage(self, compute: Callable[..., Mapping[str, Any]], *arguments: Any) -> dict[str, np.ndarray]:
+        """`compute(lab, *arguments)`, a dict of arrays, from the cache if this seed has computed it before.
+
+        `compute` is a module-level function, so that its arguments and `lab.data` are all that it can depend on.
+        """
+        if getattr(compute, "__closure__", None) or hasattr(compute, "__self__") or "<" in compute.__qualname__:
+            raise TypeError("lab.stage takes a module-level function. Pass what it needs as arguments.")
+        self._stages += 1
+        lab = Lab(self.data, self.seed, self.equipment, self.calibrate, _branch=(*self._branch, self._stages))
+        function = (compute.__module__, compute.__qualname__)
+
+        def make(folder: Path) -> dict[str, Any]:
+            cache.save_arrays(folder, compute(lab, *arguments))
+            return {}
+
+        return cache.stored("stages", cache.key(lab, function, arguments), make).arrays()
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that this lab gives a system."""
+        data = self.data
+        splits = [data.train, data.dev, *data.suite, *([data.trusted] if data.find_trusted else [])]
+        listed = [(split, split.items.root[0], split.items.ids, split.items.annotators) for split in splits]
+        return cache.key(data.info, data.noisy_dev, listed, self.seed, self._branch, self.equipment, self.calibrate)
+
+    def features(self, compute: Callable[[Items], np.ndarray]) -> Features:
+        """Features of the system's own, items x width, to use in place of an encoder."""
+        return Features(compute, self.equipment.hardware)
+
+    def classifier(self, encoder: Encoder | Features, recipe: Recipe, items: Items | None = None) -> Classifier:
+        """An untrained classifier. Frozen features are standardised on `items`, by default those of train."""
+        sample = self.data.train.items if items is None else items
+        encoder.charge(sample)  # first, so that encoding draws none of the classifier's random numbers
+        return self.module(lambda: classifier.build(encoder, sample, self.data.schema.shape, recipe.dropout))
+
+    def seeded(self) -> AbstractContextManager[None]:
+        """A block in which torch's random numbers come from this lab."""
+        return self.equipment.hardware.seeded(int(self.rng.integers(2**63)))
+
+    def module(self, build: Callable[[], Module]) -> Module:
+        """A torch module of the system's own, seeded by this lab and on its device."""
+        with self.seeded():
+            return build().to(self.equipment.hardware.device)
+
+    def train(
+        self,
+        model: Network,
+        items: Items | Sequence[Items],
+        loss: Callable[[Batch], Tensor],
+        recipe: Recipe,
+        *,
+        before_epoch: Callable[[int], None] | None = None,
+        dev: Items | None = None,
+        stop_early: bool = True,
+        beside: nn.Module | None = None,
+    ) -> None:
+        """Lower `loss` over batches of the items, and keep the epoch with the best main metric on dev.
+
+        `dev` stands in for the dev texts where the system has changed its texts, as by cleaning them. `beside` is a
+        network that the loss itself updates, and that returns to the best epoch with the model.
+        """
+        self._trainings += 1
+
+        def judge(epoch: int) -> float:
+            score = self.dev_loss(model.probabilities(self.data.dev.items if dev is None else dev))
+            if self._report is not None and recipe.epochs / 3 <= epoch + 1 < recipe.epochs:
+                self._report(1000 * self._trainings + epoch, score * sign(self.data.info.metric))
+            return score
+
+        parts, seed = [items] if isinstance(items, Items) else items, int(self.rng.integers(2**63))
+        training.train(
+            model,
+            parts,
+            loss,
+            recipe,
+            seed,
+            judge=judge if stop_early else None,
+            before_epoch=before_epoch,
+            beside=beside,
+        )
+
+    def fit(
+        self,
+        encoder: Encoder | Features,
+        items: Items | Sequence[Items],
+        targets: np.ndarray,
+        recipe: Recipe,
+        weights: np.ndarray | None = None,
+        **options: Any,
+    ) -> Classifier:
+        """A new classifier, trained by cross-entropy. `weights` is items x heads; `options` go to `train`."""
+        model = self.classifier(encoder, recipe, items if isinstance(items, Items) else items[0])
+        self.train(model, items, supervised(model, targets, weights), recipe, **options)
+        return model
+
+    def dev_loss(self, on_dev: np.ndarray) -> float:
+        """The main metric of probabilities for the dev items, once calibrated, and signed so that lower is better."""
+        prediction = Calibration.fit(on_dev, self.data, self.calibrate).apply(on_dev)
+        metric = self.data.info.metric
+        return sign(metric) * measure(metric, prediction, self.data.dev, self.data.schema)
+
+    def sample(self, split: Split, size: int) -> Batch:
+        """A batch of distinct random items."""
+        rows = self.rng.permutation(len(split))[:size]
+        return Batch((split.items,), np.sort(rows), self.equipment.hardware.device)
+
+    def adapted(self, encoder: Encoder, epochs: int) -> Encoder:
+        """The encoder after masked-language training on the train texts, if it trains whole and has that head."""
+        if not (epochs and encoder.trains_whole and masked_lm.predicts_words(encoder.checkpoint)):
+            return encoder
+        return masked_lm.adapt(encoder, self.data.train.items, replace(self.recipe, epochs=epochs), self.equipment.code)
+
+    def substituted(self, items: Items, variant: int = 0) -> Items:
+        """The items with some neutral words replaced in context. Each variant picks other words."""
+        equipment = self.equipment
+        return augment.substitute(items, equipment.masked_model, equipment.hardware, self.data.info.max_tokens, variant)
+
+    @property
+    def can_continue(self) -> bool:
+        """Whether a generative model speaks the task's language."""
+        return self.equipment.generator is not None
+
+    def continued(self, items: Items) -> Items:
+        """The items with a few generated words appended or, where no generator speaks their language, substituted."""
+        if self.equipment.generator is None:
+            return self.substituted(items, variant=1)
+        return augment.continue_(items, self.equipment.generator, self.equipment.hardware)

@@ -1,1 +1,0 @@
-"""Rankings and the pages that show them."""

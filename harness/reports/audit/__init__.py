@@ -1,1 +1,0 @@
-"""What an audit writes: two sheets, a page and a summary."""

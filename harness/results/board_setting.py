@@ -1,0 +1,94 @@
+"""From a task to a board's setting, and back."""
+
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from harness.data.catalog import builtin_paths
+from harness.data.loading import load_task
+from harness.data.lookup import resolve
+from harness.data.noise import parse_noise
+from harness.data.task import Task
+from harness.errors import HarnessError
+from harness.results.manifest import Setting
+
+
+def setting_of(
+    task: Task,
+    out: Path,
+    *,
+    noise: str | None = None,
+    dev: str = "noisy",
+    profile: str = "quick",
+    encoders: Sequence[str] = (),
+    split: str = "test",
+) -> Setting:
+    """The board under `out` that a run on `task` belongs on."""
+    source = task.source.get("source")
+    if str(source).partition("/")[0] in builtin_paths():
+        source = task.name
+    elif isinstance(source, str) and Path(source).is_absolute():
+        with suppress(ValueError):  # on Windows, no relative path leads to another drive
+            source = Path(os.path.relpath(source, out.resolve())).as_posix()
+        source = source if "/" in source else f"./{source}"
+    return Setting.model_validate(
+        {
+            "task": task.name,
+            "version": task.version,
+            "identity": task.identity,
+            "page": task.board_name,
+            "source": source if isinstance(source, str) else None,
+            "reading": task.source.get("reading") or {},
+            "noise": parse_noise(noise),
+            "dev": dev,
+            "limit": task.source.get("limit"),
+            "metric": task.source.get("metric"),
+            "profile": profile,
+            "encoders": list(encoders),
+            "split": split,
+        }
+    )
+
+
+def task_of(setting: Setting, out: Path, sets: Collection[str] = (), source: str | None = None) -> Task:
+    """Load a board's task, from `source` or from where its setting says. Of a built-in suite, only `sets` is read."""
+    source = source or _source(setting, out)
+    members = [f"{source}/{name}" for name in sorted(sets)] if source in builtin_paths() else []
+    parts = [
+        load_task(each, limit=setting.limit, metric=setting.metric, reading=reading_for(setting, source))
+        for each in (members if members and setting.task not in sets else [source])
+    ]
+    check_identity(setting, parts[0], "The entry")
+    datasets = sorted((d for part in parts for d in part.sets), key=lambda d: parts[0].members.index(d.info.name))
+    return replace(parts[0], sets=tuple(datasets))
+
+
+def reading_for(setting: Setting, source: object) -> dict[str, Any]:
+    """An entry's reading options, unless the task states its identity: it could then not show that they changed it."""
+    if setting.reading and isinstance(source, str | Path):
+        origin = resolve(source)
+        if origin.builtin or origin.definition.identity:
+            return {}
+    return setting.reading
+
+
+def check_identity(setting: Setting, task: Task, where: str) -> None:
+    if (setting.identity, setting.version) != (task.identity, task.version):
+        raise HarnessError(
+            f"{where} was made for {setting.task} version {setting.version} ({setting.identity}), but this is "
+            f"{task.name} version {task.version} ({task.identity}). Give that task with --task, or predict again."
+        )
+
+
+def _source(setting: Setting, out: Path) -> str:
+    if setting.source is None:
+        raise HarnessError(f"{setting.task} was not read from a file. Save its data, and give the file with --task.")
+    if setting.source in builtin_paths():
+        return setting.source
+    path = (out / setting.source).resolve()
+    if path.is_relative_to((out / "submissions").resolve()):
+        raise HarnessError(f"{path} lies among the submissions, which may not bring their own task. Use --task.")
+    return str(path) if path.exists() or setting.source.startswith(".") else setting.source

@@ -1,0 +1,127 @@
+"""A model as a tree of JSON values, beside its tensors and its encoders' files. Reading one runs no code from it."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness.errors import HarnessError
+from harness.nn.checkpoint import Checkpoint
+from harness.nn.classifier import Classifier, Committee, Constant, Ensemble, Features, Head, Standardise, Summarise
+from harness.nn.encoder import Encoder
+from harness.nn.hardware import Hardware
+
+COMMON = (Constant, Ensemble)
+"""With a built-in system's own `parts`, the only dataclasses and functions that a tree may name."""
+
+
+class ModelWriter:
+    def __init__(self, folder: Path, parts: Sequence[Any], exported: Classifier | None) -> None:
+        """`exported` is a classifier whose encoder, trained layers included, already lies in `folder` itself."""
+        self.folder, self.parts, self.exported = folder, (*COMMON, *parts), exported
+        self.tensors: dict[str, Tensor] = {}
+        self._classifiers = 0
+        self._folders: dict[str, str] = {}
+
+    def node(self, value: Any) -> Any:
+        if isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | tuple):
+            return [self.node(each) for each in value]
+        if isinstance(value, np.ndarray):
+            name = f"array{len(self.tensors)}"
+            self.tensors[name] = torch.tensor(np.ascontiguousarray(value))
+            return {"kind": "array", "tensor": name}
+        if type(value) is Classifier and type(value.head) is Head:
+            return self._classifier(value)
+        if type(value) is Committee:
+            return {"kind": "committee", "members": self.node(value.members)}
+        if isinstance(value, Features):
+            return {"kind": "features", "compute": self.node(value.compute)}
+        if isinstance(value, partial):
+            return {"kind": "partial", "function": self.node(value.func), "arguments": self.node(value.args)}
+        if is_dataclass(value) and type(value) in self.parts:
+            values = {each.name: self.node(getattr(value, each.name)) for each in fields(value)}
+            return {"kind": "object", "name": type(value).__name__, "fields": values}
+        if any(value is part for part in self.parts):
+            return {"kind": "function", "name": value.__name__}
+        raise HarnessError(f"--save-model cannot store a {type(value).__name__}: it would need the plugin's code.")
+
+    def _classifier(self, model: Classifier) -> dict[str, Any]:
+        name, self._classifiers = f"classifier{self._classifiers}", self._classifiers + 1
+        for key, tensor in model.state_dict().items():
+            if not (model is self.exported and key.startswith("body.")):
+                self.tensors[f"{name}.{key}"] = tensor.detach().cpu().clone()
+        source = model.source
+        described = self._encoder(source, model is self.exported) if isinstance(source, Encoder) else self.node(source)
+        return {"kind": "classifier", "tensors": name, "source": described, "shape": model.head.shape}
+
+    def _encoder(self, encoder: Encoder, exported: bool) -> dict[str, Any]:
+        checkpoint = encoder.checkpoint
+        if not exported and checkpoint.digest not in self._folders:
+            self._folders[checkpoint.digest] = name = f"encoder-{len(self._folders) + 1}"
+            (self.folder / name).mkdir()
+            for path in checkpoint.files:
+                shutil.copyfile(path, self.folder / name / path.name)
+        return {
+            "kind": "encoder",
+            "folder": "." if exported else self._folders[checkpoint.digest],
+            "max_tokens": encoder.max_tokens,
+            "trained_layers": encoder.trained_layers,
+            "top_layer": encoder.top_layer,
+        }
+
+
+class ModelReader:
+    def __init__(self, folder: Path, parts: Sequence[Any], tensors: Mapping[str, Tensor], hardware: Hardware) -> None:
+        self.folder, self.tensors, self.hardware = folder, tensors, hardware
+        self.parts = {part.__name__: part for part in (*COMMON, *parts)}
+        self._encoders: dict[str, Encoder] = {}
+
+    def value(self, node: Any) -> Any:
+        match node:
+            case list():
+                return [self.value(each) for each in node]
+            case {"kind": "array"}:
+                return self.tensors[node["tensor"]].numpy()
+            case {"kind": "classifier"}:
+                return self._classifier(node)
+            case {"kind": "encoder"}:
+                return self._encoders.get(str(node)) or self._encoders.setdefault(str(node), self._encoder(node))
+            case {"kind": "committee"}:
+                return Committee(self.value(node["members"]))
+            case {"kind": "features"}:
+                return Features(self.value(node["compute"]), self.hardware)
+            case {"kind": "partial"}:
+                return partial(self.value(node["function"]), *self.value(node["arguments"]))
+            case {"kind": "object"}:
+                return self.parts[node["name"]](**{name: self.value(each) for name, each in node["fields"].items()})
+            case {"kind": "function"}:
+                return self.parts[node["name"]]
+            case dict():
+                raise ValueError(f"unknown part {node.get('kind')!r}")
+        return node
+
+    def _encoder(self, node: dict[str, Any]) -> Encoder:
+        folder = (self.folder / node["folder"]).resolve()
+        if not (folder.is_dir() and folder.is_relative_to(self.folder.resolve())):
+            raise ValueError(f"it has no folder {node['folder']!r}")
+        settings = (node["max_tokens"], node["trained_layers"], node["top_layer"])
+        return Encoder(Checkpoint.find(str(folder)), self.hardware, *settings, cached=False)
+
+    def _classifier(self, node: dict[str, Any]) -> Classifier:
+        prefix, source = f"{node['tensors']}.", self.value(node["source"])
+        state = {key.removeprefix(prefix): each for key, each in self.tensors.items() if key.startswith(prefix)}
+        hidden, width = state["head.hidden.weight"].shape
+        body = Standardise(state["body.mean"][None]) if source.frozen else Summarise(source.upper())
+        head = Head(width, hidden, nn.GELU() if source.frozen else nn.Tanh(), tuple(node["shape"]), 0)
+        model = Classifier(source, body, head, self.hardware)
+        exported = body.state_dict(prefix="body.") if node["source"].get("folder") == "." else {}
+        model.load_state_dict(exported | state)
+        return model.to(self.hardware.device).eval()

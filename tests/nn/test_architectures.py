@@ -1,0 +1,87 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from harness.nn.architectures import Layers, PaddedModel, dropout, tower
+from harness.nn.checkpoint import Checkpoint
+from harness.nn.packed import by_length
+from harness.nn.tokens import ID, SECOND, tokenise
+from harness.plugin.tiny_tasks import write_model
+
+TEXTS = ["amber door", "birch " * 40, "", "cedar glass house light " * 5, "water"]
+SECONDS = ["stone", "river table", "door", "", "paper " * 9]
+
+
+@pytest.fixture(scope="module")
+def checkpoints(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("towers")
+    kinds = ("bert", "roberta", "xlm-roberta", "xlnet", "distilbert")
+    return {kind: Checkpoint.find(str(write_model(folder / kind, kind))) for kind in kinds}
+
+
+def packed(checkpoint, second=SECONDS):
+    return tokenise(checkpoint, TEXTS, second, 64)[0].take(np.arange(len(TEXTS)), "cpu")
+
+
+@pytest.mark.parametrize("first_only", [False, True])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+def test_packed_layers_give_the_stock_models_outputs_and_gradients(checkpoints, kind, first_only):
+    stock = checkpoints[kind].load("AutoModel").double().eval()
+    for weight in stock.parameters():  # a fresh model's attention is nearly uniform, which would hide a wrong mask
+        weight.data.add_(torch.randn(weight.shape, generator=torch.Generator().manual_seed(weight.numel())) * 0.2)
+    ours = copy.deepcopy(stock)
+    checkpoints[kind].tokenizer.backend_tokenizer.no_truncation()
+    each = [checkpoints[kind].tokenizer([a], [b], return_tensors="pt") for a, b in zip(TEXTS, SECONDS, strict=True)]
+    expected = torch.cat([stock(**one).last_hidden_state[0, : 1 if first_only else None] for one in each])
+    (found,) = tower(ours)(packed(checkpoints[kind]), first_only=first_only)
+    assert isinstance(tower(ours), Layers)
+    torch.testing.assert_close(found, expected)
+    for output in (expected, found):
+        output.sin().sum().backward()
+    for (name, theirs), mine in zip(stock.named_parameters(), ours.parameters(), strict=True):
+        if not name.startswith("pooler"):
+            torch.testing.assert_close(mine.grad, theirs.grad, msg=name)
+
+
+@pytest.mark.parametrize(("kind", "summary"), [("xlnet", -1), ("distilbert", 0)])
+def test_another_architecture_runs_whole_and_padding_changes_nothing(checkpoints, kind, summary):
+    model, batch = checkpoints[kind].load("AutoModel").eval(), packed(checkpoints[kind], None)
+    alone = [
+        model(input_ids=ids[None].long()).last_hidden_state[0] for ids in batch.values[:, ID].split([*batch.lengths])
+    ]
+    assert isinstance(tower(model), PaddedModel)
+    torch.testing.assert_close(tower(model)(batch)[0], torch.cat(alone))
+    torch.testing.assert_close(tower(model)(batch, first_only=True)[0], torch.stack([one[summary] for one in alone]))
+
+
+def test_bf16_filler_tokens_change_no_text(checkpoints):
+    model, batch = checkpoints["bert"].load("AutoModel").eval(), packed(checkpoints["bert"])
+    (exact,) = tower(model)(batch)
+    (rounded,) = tower(model.bfloat16())(batch)
+    assert len(batch.values) % 64
+    torch.testing.assert_close(rounded.float(), exact, atol=0.08, rtol=0)
+
+
+def test_a_long_context_is_cut_before_the_judged_text(checkpoints):
+    tokens, truncated = tokenise(
+        checkpoints["bert"], ["amber " * 10, "amber " * 99, "door"], ["water " * 99] * 2 + [""], 23
+    )
+    seconds = np.add.reduceat(tokens.values[:, SECOND], tokens.starts)
+    assert (truncated, tokens.lengths.tolist()) == (2, [23, 23, 4])
+    assert seconds.tolist() == [10, 5, 0]  # of 20 places: what the text leaves, and never less than a quarter
+
+
+def test_batches_by_length_hold_every_text_once():
+    lengths = np.random.default_rng(0).integers(1, 300, 200)
+    batches = list(by_length(lengths, 256))
+    assert sorted(np.concatenate(batches)) == list(range(200))
+    assert max(lengths[batch].sum() for batch in batches) < 256 + 300
+
+
+def test_dropout_drops_its_rate_and_keeps_the_mean():
+    torch.manual_seed(0)
+    values = dropout(torch.ones(501, 399), 0.25)
+    assert (values == 0).float().mean() == pytest.approx(0.25, abs=0.005)
+    assert values.mean() == pytest.approx(1, abs=0.01)

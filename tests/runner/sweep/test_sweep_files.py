@@ -1,0 +1,30 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+from harness.plugin.registry import BUILT_IN, listed
+from harness.runner.sweep import cells, grid
+
+ROOT = Path(__file__).parents[3]
+SYSTEMS, PUBLISHED_NOISES = sum(each.origin == BUILT_IN for each in listed()), 3 * 6 + 4
+CELLS = {
+    "quick": 13 * SYSTEMS + 3 * 2,
+    "deep": 10,
+    "claims": 4 * 2 + 1 + 2 + 4,
+    "paper-slant": (6 + 4) * PUBLISHED_NOISES,
+    "paper-tmv": 4 * 2 * 2,
+    "paper-umuteam": 3 + 4 * 2,
+}
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "sweeps").glob("*.toml")), ids=lambda path: path.stem)
+def test_a_sweep_file_names_real_systems_tasks_and_parameters(path):
+    requests = [request for each in grid.grids(path, {}) for request in each.requests()]
+    assert len(cells.cells(requests, download=False)) == CELLS[path.stem]
+
+
+def test_the_findings_show_the_boards_as_they_stand():
+    findings = runpy.run_path(str(ROOT / "sweeps" / "findings.py"))
+    for path in findings["PAGES"]:
+        assert findings["page"](path) == path.read_text("utf-8"), "Run python sweeps/findings.py."
