@@ -12,7 +12,7 @@ from scipy.stats import kendalltau, rankdata
 from harness.boards.board import Board, Ranking, Row, read_boards
 from harness.boards.render.markup import markdown_table
 from harness.boards.render.tables import TableCell, grid, number, score_cell
-from harness.results.manifest import BASELINE
+from harness.systems import BASELINE
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")

@@ -4,7 +4,7 @@ from harness.boards.board import Board
 from harness.boards.render.tables import one_line
 from harness.data.content import has_several_votes
 from harness.data.task import Task
-from harness.results.manifest import BASELINE
+from harness.systems import BASELINE
 
 
 def advice(board: Board, task: Task) -> str:

@@ -9,7 +9,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from harness.results.manifest import BASELINE, Entry, Record, Setting
+from harness.results.manifest import Entry, Record, Setting
+from harness.systems import BASELINE
 
 PLACES = 6
 

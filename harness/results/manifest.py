@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 FORMAT = 1
-BASELINE = "soft-labels"
 
 _RATE = r"[0-9](\.[0-9]+)?(e-[0-9]+)?"
 
@@ -55,6 +54,10 @@ class Setting(Record):
     """The main metric, where it is not the task's own."""
     profile: Name = "quick"
     """The profile."""
+    protocol: Annotated[int, Field(ge=1)] = 1
+    """The version of the rules for tuning, seeds and calibration. Release 0.1.0 had protocol 1."""
+    profile_version: Annotated[int, Field(ge=1)] = 1
+    """The version of the profile, counted within the protocol."""
     encoders: list[str] = []
     """The encoders named with --encoder, in place of the profile's."""
     split: Literal["test", "dev"] = "test"
@@ -65,6 +68,8 @@ class Setting(Record):
         """What sets this board apart from the task's others, in words."""
         return [
             self.profile,
+            *([f"protocol {self.protocol}"] if self.protocol != 1 else []),
+            *([f"profile version {self.profile_version}"] if self.profile_version != 1 else []),
             *([f"version {self.version}"] if self.version != 1 else []),
             *(["dev split"] if self.split == "dev" else []),
             *([self.noise] if self.noise else []),
@@ -95,6 +100,8 @@ class Entry(Record):
     """The order in which a team's entries came, from 1."""
     uses: list[str] = []
     """What it used beyond train and dev: `trusted`, `annotators`, `suite`."""
+    controls: list[Name] = []
+    """The systems that differ from it in the method alone, the main one first. By default, the plain baseline."""
     outside: bool = False
     """Whether the predictions were made elsewhere and only rescored here."""
     overrides: dict[str, JsonValue] = {}

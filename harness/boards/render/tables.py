@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.boards.board import Board, Ranking, Row
-from harness.results.manifest import BASELINE
+from harness.systems import BASELINE
 
 MARKS = {
     "annotators": "uses the annotators' ids",
