@@ -1,31 +1,24 @@
 """Where an audit is written. It replaces an earlier audit's files, but never the input or what someone has edited."""
 
-import hashlib
 import json
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from harness.files import write_text
+from harness.files import foreign, read_hashes, sha256_of, write_text
 
 FILES = ITEMS, ANNOTATORS, REPORT = "items.csv", "annotators.csv", "report.html"
 SUMMARY = "summary.json"
 
 
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
 def _replaceable(folder: Path, inputs: Collection[str]) -> bool:
     if not folder.is_dir():
         return not folder.exists()
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        written = json.loads((folder / SUMMARY).read_bytes())["sha256"] if (folder / SUMMARY).exists() else {}
-        found = {name: _sha256((folder / name).read_bytes()) for name in FILES if (folder / name).exists()}
-        return all(digest == written[name] and digest not in inputs for name, digest in found.items())
-    return False
+    written = read_hashes(folder / SUMMARY)
+    if (folder / SUMMARY).exists() and not written:
+        return False
+    return not foreign(folder, FILES, {name: digest for name, digest in written.items() if digest not in inputs})
 
 
 def free_folder(out: Path, inputs: Collection[str]) -> Path:
@@ -41,5 +34,5 @@ def write_files(folder: Path, texts: Mapping[str, str], summary: Mapping[str, An
             write_text(folder / name, texts[name])
         else:
             (folder / name).unlink(missing_ok=True)
-    hashes = {name: _sha256(text.encode()) for name, text in texts.items()}
+    hashes = {name: sha256_of(text.encode()) for name, text in texts.items()}
     write_text(folder / SUMMARY, json.dumps({**summary, "sha256": hashes}, indent=2, ensure_ascii=False) + "\n")
