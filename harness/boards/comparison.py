@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
-from harness.boards.render.markup import terminal_table
-from harness.boards.render.tables import TableCell, grid, number, one_line
 from harness.boards.rows import estimate_of
 from harness.data.labels import Prediction, Schema, SetInfo, Split
 from harness.data.task import Task
@@ -123,27 +120,3 @@ def _furthest_apart(
                 {"id": gold.items.ids[at], "gold": names[label], **said, **shares, "text": gold.items.texts[at]}
             )
     return found
-
-
-def terminal_comparison(names: Sequence[str], compared: Mapping[str, Comparison]) -> str:
-    def table(title: str, records: Sequence[Mapping[str, Any]]) -> str:
-        def cell(value: Any) -> TableCell:
-            if isinstance(value, str):
-                return TableCell(shorten(value, 60, placeholder="…") if " " in value[:59] else value[:60])
-            return number(value, ".3f" if isinstance(value, float) else "d")
-
-        return terminal_table(grid(title, [{key: cell(value) for key, value in row.items()} for row in records]))
-
-    blocks = [one_line(f"a is {names[0]}; b is {names[1]}.")]
-    for name, one in compared.items():
-        low, high = one["interval"]
-        winner = {"a": names[0], "b": names[1]}.get(one["better"])
-        lines = [
-            f"{name} ({one['split']}), {one['metric']}: a {one['a']:.4f}, b {one['b']:.4f}",
-            f"a - b = {one['difference']:+.4f}, 95% interval {low:+.4f} to {high:+.4f}, p = {one['p']:.2g}",
-            f"{winner} is significantly better." if winner else "The difference is not significant.",
-            *(["With one seed, the test cannot tell how much another run would differ."] if 1 in one["seeds"] else []),
-        ]
-        blocks += ["\n".join(map(one_line, lines)), table("F1 by class", one["classes"])]
-        blocks += [table("Where they differ most", one["items"])] if one["items"] else []
-    return "\n\n".join(blocks)

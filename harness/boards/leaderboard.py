@@ -7,7 +7,6 @@ from pathlib import Path
 
 from harness.boards.board import Board, read_board, read_boards, shipped_board, shipped_folder
 from harness.boards.ranking import rank
-from harness.boards.render.markup import terminal_board
 from harness.boards.render.pages import site
 from harness.boards.render.tables import one_line
 from harness.boards.rows import results_of
@@ -45,14 +44,21 @@ class Rebuild:
         return [*map(one_line, lines), f"{counts} Damaged submissions: {len(self.damaged)}. {files}"]
 
 
-def update_board(out: Path, task: Task, setting: Setting) -> Path | None:
-    """Recompute one board and bring the pages up to date. Returns its page, or None if its labels cannot be had."""
-    page = (out / "leaderboard" / setting.board).parent / "README.md"
+def page_of(out: Path, setting: Setting) -> Path:
+    """The Markdown page that shows a board."""
+    return (out / "leaderboard" / setting.board).parent / "README.md"
+
+
+def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submission | None = None) -> Board | None:
+    """Recompute one board and bring the pages up to date. Returns the board, or None if its labels cannot be had.
+
+    `saved` is an entry of the board with the probabilities as they are stored, which then need not be read again.
+    """
     with stored.lock(out):
         if _stamp(out, task, setting).exists():
-            return page
+            return read_board(out / "leaderboard" / f"{setting.board}.json")
         outcome = Rebuild()
-        _recompute(out, setting.board, outcome, {(task.identity, setting.metric): task})
+        _recompute(out, setting.board, outcome, {(task.identity, setting.metric): task}, saved=saved)
         for message in outcome.damaged:
             note(one_line(f"Left off the board: {message}"))
         if outcome.unverified:
@@ -62,13 +68,7 @@ def update_board(out: Path, task: Task, setting: Setting) -> Path | None:
         _publish(out, before, before | outcome.boards, write=True)
         if not outcome.damaged:
             write_text(_stamp(out, task, setting), "")
-    return page
-
-
-def render(out: Path, setting: Setting, sets: Sequence[str] = ()) -> str:
-    """A board as it stands under `out`, for the terminal; with `sets`, only those of a suite's tables."""
-    board = read_board(out / "leaderboard" / f"{setting.board}.json")
-    return terminal_board(board, sets) if board else ""
+    return outcome.boards.get(setting.board)
 
 
 def rebuild(out: Path, source: str | None = None, *, write: bool = True) -> Rebuild:
@@ -102,7 +102,12 @@ def _folders(root: Path, pattern: str) -> list[Path]:
 
 
 def _recompute(
-    out: Path, name: str, outcome: Rebuild, tasks: dict[tuple[str, str | None], Task], source: str | None = None
+    out: Path,
+    name: str,
+    outcome: Rebuild,
+    tasks: dict[tuple[str, str | None], Task],
+    source: str | None = None,
+    saved: stored.Submission | None = None,
 ) -> None:
     manifests = {}
     for path in _folders(out / "submissions" / name, "*"):
@@ -123,7 +128,8 @@ def _recompute(
     entries = {}
     for path, manifest in manifests.items():
         try:
-            entries[path.name] = results_of(stored.load(path, manifest.setting.split), task, str(path))
+            submission = saved if saved and saved.manifest == manifest else stored.load(path, manifest.setting.split)
+            entries[path.name] = results_of(submission, task, str(path))
         except (HarnessError, OSError) as error:
             outcome.damaged.append(str(error))
     if entries:

@@ -31,7 +31,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Test whether two entries really differ, and show where."""
-    from harness.boards.comparison import compare, find_entries, terminal_comparison
+    from harness.boards.comparison import compare, find_entries
+    from harness.cli.terminal import terminal_comparison
     from harness.data.loading import load_task
     from harness.data.noise import parse_noise
 

@@ -19,8 +19,9 @@ def command(
 ) -> None:
     """Rebuild leaderboard/ from submissions/."""
     from harness.boards.leaderboard import rebuild
-    from harness.boards.render.markup import latex_table, terminal_board
+    from harness.boards.render.markup import latex_table
     from harness.boards.render.noise_curves import noise_curves
+    from harness.cli.terminal import terminal_board
     from harness.progress import note
 
     outcome = rebuild(out, task, write=not check)

@@ -4,9 +4,8 @@ import shlex
 from pathlib import Path
 
 from harness.boards.board import shipped_folder
-from harness.boards.leaderboard import render
-from harness.boards.render.markup import terminal_table
 from harness.boards.render.tables import TableCell, duration, grid, number
+from harness.cli.terminal import terminal_board, terminal_table
 from harness.runner.run import Result
 
 
@@ -16,7 +15,7 @@ def report(result: Result, task: str, profile: str, encoders: list[str], out: Pa
     lines = [f"{name.capitalize()}: {path}" for name, path in paths.items() if path]
     if result.board and not (shipped_folder() / f"{setting.board}.json").exists():
         lines.append(f"To compare every system in this setting: {sweep_command(result, task, profile, encoders, out)}")
-    board = render(out, setting, list(result.scores)) if result.board else ""
+    board = terminal_board(result.ranking, list(result.scores)) if result.ranking else ""
     return "\n\n".join(filter(None, [board, result_table(result), "\n".join(lines)]))
 
 

@@ -25,7 +25,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check predictions and score them. Nothing is written."""
-    from harness.boards.render.markup import terminal_scores
+    from harness.cli.terminal import terminal_scores
     from harness.results.outside_files import score
 
     how = reading.reading_of(column, kind, classes, None, encoding, sheet)

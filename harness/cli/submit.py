@@ -28,8 +28,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check outside predictions and enter them on the board."""
-    from harness.boards.leaderboard import render, update_board
-    from harness.boards.render.markup import terminal_scores
+    from harness.boards.leaderboard import page_of, update_board
+    from harness.cli.terminal import terminal_board, terminal_scores
     from harness.results.outside_files import receive, visible_scores
     from harness.results.submit import as_outside, enter
     from harness.runner.profiles import load_profile
@@ -40,9 +40,9 @@ def command(
     entry = as_outside(received, loaded, out, name=name, team=team, description=description, profile=board, split=split)
     scores = visible_scores(received, loaded, split if split == "dev" else None, str(path))
     saved, setting = enter(entry, loaded, out, replace=replace), entry.manifest.setting
-    page = update_board(out, loaded, setting)
+    ranked = update_board(out, loaded, setting)
     if as_json:
         print(json.dumps({"scores": scores, "submission": str(saved)}))
     else:
-        print(render(out, setting, list(scores)) if page else terminal_scores(scores))
-        print(f"\nEntered as {saved}" + (f"\nThe board is in {page}" if page else ""))
+        print(terminal_board(ranked, list(scores)) if ranked else terminal_scores(scores))
+        print(f"\nEntered as {saved}" + (f"\nThe board is in {page_of(out, setting)}" if ranked else ""))

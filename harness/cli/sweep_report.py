@@ -7,8 +7,8 @@ from typing import Any
 
 from harness.boards.advice import advice
 from harness.boards.board import read_board
-from harness.boards.render.markup import terminal_board
 from harness.boards.render.tables import duration, one_line
+from harness.cli.terminal import terminal_board
 from harness.runner.sweep.sweep import Status
 
 

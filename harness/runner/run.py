@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.boards.board import Board
+from harness.boards.leaderboard import page_of, update_board
 from harness.data.protocol import prepare
 from harness.data.task import Dataset, Task
 from harness.files import check_writable
@@ -35,6 +37,8 @@ class Result:
     submission: Path | None = None
     board: Path | None = None
     model: Path | None = None
+    ranking: Board | None = None
+    """The board that the entry joined; `board` is its page."""
 
 
 def run(
@@ -69,9 +73,10 @@ def _scored(request: Request, plan: Plan, task: Task, out: Path) -> Result:
     if request.split == "dev":
         return Result(dev_scores(made, plan, task), "dev", dev_scores(prior, plan, task), made.manifest, task)
     split = "dev" if any(dataset.test is None for dataset in task.sets) else "test"
-    path, board = publish(made, task, out)
-    scores, floor = (score_submission(each, task, split) for each in (stored.load(path), prior))
-    return Result(scores, split, floor, made.manifest, task, path, board)
+    path, saved, board = publish(made, task, out)
+    scores, floor = (score_submission(each, task, split) for each in (saved, prior))
+    page = page_of(out, made.manifest.setting) if board else None
+    return Result(scores, split, floor, made.manifest, task, path, page, ranking=board)
 
 
 def predict(request: Request, plan: Plan, task: Task, out: Path) -> stored.Submission:
@@ -94,13 +99,12 @@ def _suite(request: Request, plan: Plan, task: Task) -> tuple[Dataset, ...]:
     return (task if whole else request.load_task(task.source["source"].rpartition("/")[0])).sets
 
 
-def publish(submission: stored.Submission, task: Task, out: Path) -> tuple[Path, Path | None]:
-    """Save a submission and update its board. Returns the paths of both."""
-    from harness.boards.leaderboard import update_board
-
+def publish(submission: stored.Submission, task: Task, out: Path) -> tuple[Path, stored.Submission, Board | None]:
+    """Save a submission and update its board. Returns its folder, the submission as stored, and the board."""
     path = stored.save(submission, out)
+    saved = stored.load(path)
     private = any(dataset.test is None for dataset in task.sets)
-    return path, None if private else update_board(out, task, submission.manifest.setting)
+    return path, saved, None if private else update_board(out, task, submission.manifest.setting, saved)
 
 
 def dev_scores(submission: stored.Submission, plan: Plan, task: Task) -> Scores:

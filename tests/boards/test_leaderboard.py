@@ -16,13 +16,15 @@ from sklearn.metrics import f1_score
 from harness.boards import board as boards
 from harness.boards import leaderboard
 from harness.boards.comparison import compare, find_entries
-from harness.boards.leaderboard import rebuild, render, update_board
+from harness.boards.leaderboard import page_of, rebuild, update_board
 from harness.boards.ranking import rank
 from harness.boards.render.markup import latex_table
 from harness.boards.render.noise_curves import noise_curves
 from harness.boards.rows import results_of
+from harness.cli.terminal import terminal_board
 from harness.data.loading import load_task
 from harness.errors import HarnessError
+from harness.results import submission as stored
 from harness.results.kit import write_kit
 from harness.results.submission import save
 
@@ -145,11 +147,20 @@ def test_a_new_run_recomputes_its_own_board_and_a_repeated_one_nothing(demo, tmp
     scored = []
     monkeypatch.setattr(leaderboard, "results_of", lambda *given: scored.append(given[2]) or results_of(*given))
     setting = enter(demo, tmp_path, "new", noise="flip:0.2").manifest.setting
-    page = update_board(tmp_path, demo, setting)
-    update_board(tmp_path, demo, setting)
+    assert update_board(tmp_path, demo, setting) == update_board(tmp_path, demo, setting)
     assert len(scored) == 1
-    page.unlink()
-    assert "strong" in update_board(tmp_path, demo, setting).read_text("utf-8")
+    page_of(tmp_path, setting).unlink()
+    update_board(tmp_path, demo, setting)
+    assert "strong" in page_of(tmp_path, setting).read_text("utf-8")
+
+
+def test_the_submission_in_hand_is_not_read_again(demo, tmp_path, monkeypatch):
+    three(demo, tmp_path)
+    saved, expected = stored.load(tmp_path / "submissions/demo/quick/strong"), rebuild(tmp_path).boards["demo/quick"]
+    read, load = [], stored.load
+    monkeypatch.setattr(stored, "load", lambda path, split: read.append(path.name) or load(path, split))
+    assert update_board(tmp_path, demo, saved.manifest.setting, saved) == expected
+    assert read == ["soft-labels", "twin"]
 
 
 def test_check_fails_on_a_stale_page_or_a_damaged_entry_and_hides_no_other(tmp_path):
@@ -233,7 +244,7 @@ def test_outside_the_checkout_the_projects_rows_are_shown_and_marked(demo, tmp_p
 
 def test_hostile_names_stay_text_everywhere(demo, tmp_path):
     out = tmp_path / "out"
-    made = enter(demo, out, HOSTILE, entry={"description": HOSTILE + "\n# heading"})
+    enter(demo, out, HOSTILE, entry={"description": HOSTILE + "\n# heading"})
     board = rebuild(out).boards["demo/quick"]
     assert list(tmp_path.iterdir()) == [out] and len(list(out.glob("submissions/demo/quick/*/manifest.json"))) == 1
     shown = HOSTILE.replace("\x1b", " ")
@@ -245,7 +256,7 @@ def test_hostile_names_stay_text_everywhere(demo, tmp_path):
     plot = ElementTree.parse(out / "leaderboard/demo/quick+demo.svg")
     assert any(text.startswith("=a|b <script>") for text in plot.getroot().itertext())
     assert next(csv.DictReader((out / "leaderboard/demo/quick.csv").read_text().splitlines()))["system"] == f"'{shown}"
-    assert shown in render(out, made.manifest.setting)
+    assert shown in terminal_board(board)
     assert r"\$5 \& 100\%" in latex_table(noise_curves([board])[0].grid)
 
 

@@ -1,0 +1,68 @@
+"""Tables, boards and comparisons as a terminal shows them."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import shorten
+from typing import Any
+
+from harness.boards.board import Board
+from harness.boards.comparison import Comparison
+from harness.boards.render.markup import tabulated
+from harness.boards.render.tables import (
+    TableCell,
+    TextTable,
+    grid,
+    heading,
+    notes,
+    number,
+    one_line,
+    published_grid,
+    ranking_grid,
+)
+
+
+def terminal_table(grid: TextTable) -> str:
+    rows = [[one_line(cell.text) for cell in row] for row in grid.rows]
+    return f"{one_line(grid.title)}\n{tabulated(grid, [*map(one_line, grid.headers)], rows, 'simple')}"
+
+
+def terminal_board(board: Board, sets: Sequence[str] = ()) -> str:
+    """A board for the terminal; with `sets`, only those of a suite's tables."""
+    tables = [table for table in board.tables if not sets or table.name in sets]
+    tables += [board.overall] if board.overall and len(tables) == len(board.tables) else []
+    grids = [*(ranking_grid(table, without=["Encoders"]) for table in tables), published_grid(board)]
+    parts = [one_line(f"{board.setting.task} ({heading(board)})"), *(terminal_table(g) for g in grids if g.rows)]
+    return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, notes(board)))]))
+
+
+def terminal_scores(scores: Mapping[str, Mapping[str, float]]) -> str:
+    """Every metric, with a column for each set."""
+    metrics = dict.fromkeys(metric for own in scores.values() for metric in own)
+    rows = [
+        {"Metric": TableCell(metric)} | {name: number(own.get(metric)) for name, own in scores.items()}
+        for metric in metrics
+    ]
+    return terminal_table(grid("", rows)).lstrip("\n") if rows else ""
+
+
+def terminal_comparison(names: Sequence[str], compared: Mapping[str, Comparison]) -> str:
+    def table(title: str, records: Sequence[Mapping[str, Any]]) -> str:
+        def cell(value: Any) -> TableCell:
+            if isinstance(value, str):
+                return TableCell(shorten(value, 60, placeholder="…") if " " in value[:59] else value[:60])
+            return number(value, ".3f" if isinstance(value, float) else "d")
+
+        return terminal_table(grid(title, [{key: cell(value) for key, value in row.items()} for row in records]))
+
+    blocks = [one_line(f"a is {names[0]}; b is {names[1]}.")]
+    for name, one in compared.items():
+        low, high = one["interval"]
+        winner = {"a": names[0], "b": names[1]}.get(one["better"])
+        lines = [
+            f"{name} ({one['split']}), {one['metric']}: a {one['a']:.4f}, b {one['b']:.4f}",
+            f"a - b = {one['difference']:+.4f}, 95% interval {low:+.4f} to {high:+.4f}, p = {one['p']:.2g}",
+            f"{winner} is significantly better." if winner else "The difference is not significant.",
+            *(["With one seed, the test cannot tell how much another run would differ."] if 1 in one["seeds"] else []),
+        ]
+        blocks += ["\n".join(map(one_line, lines)), table("F1 by class", one["classes"])]
+        blocks += [table("Where they differ most", one["items"])] if one["items"] else []
+    return "\n\n".join(blocks)
