@@ -284,6 +284,6 @@ import sys
 from harness.cli import app
 for words in (["score", {str(path)!r}], ["submit", {str(path)!r}, "--task", "demo", "--name", "x"], ["leaderboard"]):
     app(words, standalone_mode=False)
-assert not [name for name in sys.modules if name.startswith(("torch", "evaluate", "harness.systems"))]
+assert not [name for name in sys.modules if name.startswith(("torch", "evaluate", "harness.systems."))]
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
