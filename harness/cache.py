@@ -1,5 +1,6 @@
 """The cache: folders named by a hash of everything that could change their content, each stored with its cost."""
 
+import ast
 import hashlib
 import itertools
 import json
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,23 @@ def _plain(value: Any) -> Any:
     if is_dataclass(value):
         return [type(value).__name__, *(getattr(value, each.name) for each in fields(value))]
     raise TypeError(f"A {type(value).__name__} cannot be part of a cache key: pass arrays, splits or plain values.")
+
+
+class _WithoutWording(ast.NodeTransformer):
+    """Drops what cannot change a result: docstrings, and the messages of errors and notes."""
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        return ast.Raise(node.exc.func) if isinstance(node.exc, ast.Call) else node
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        is_note = isinstance(node.value, ast.Call) and getattr(node.value.func, "id", None) == "note"
+        return None if is_note or isinstance(node.value, ast.Constant) else node
+
+
+@cache
+def code_hash(*paths: str | Path) -> str:
+    """A hash of what some Python files do, for the key of what they compute. Rewording them leaves it alone."""
+    return key([ast.dump(_WithoutWording().visit(ast.parse(Path(path).read_bytes()))) for path in paths])
 
 
 @dataclass

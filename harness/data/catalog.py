@@ -1,8 +1,9 @@
-"""The built-in tasks. Only the standard library is imported, so that listing them is instant."""
+"""The built-in tasks. Nothing heavy is imported, so that listing them is instant."""
 
-import tomllib
 from importlib.resources import files
 from pathlib import Path
+
+from harness.toml_files import read_toml
 
 
 def builtin_paths() -> dict[str, Path]:
@@ -12,4 +13,4 @@ def builtin_paths() -> dict[str, Path]:
 
 def builtin_tasks() -> dict[str, str]:
     """Each built-in task's one-line summary, by name."""
-    return {name: tomllib.loads(path.read_text("utf-8"))["title"] for name, path in builtin_paths().items()}
+    return {name: read_toml(path, "task file")["title"] for name, path in builtin_paths().items()}

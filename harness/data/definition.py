@@ -1,18 +1,18 @@
 """A task's TOML file."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from harness.data.catalog import builtin_paths
 from harness.data.labels import Schema
 from harness.data.table.reading import Kind, Reading
 from harness.errors import HarnessError
 from harness.names import match
+from harness.toml_files import naming_faults, read_toml
 
 FORMAT = 1
 SafeName = Annotated[str, Field(pattern=r"^[\w][\w.-]{0,63}$")]
@@ -99,19 +99,13 @@ class Definition(Strict):
     sets: dict[SafeName, SetDefinition] = Field(min_length=1)
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise HarnessError(f"{path} is not valid TOML in UTF-8: {error}.") from error
-    if table.get("format") != FORMAT:
-        raise HarnessError(
-            f"{path} must state `format = {FORMAT}`, the task format that this Harness reads. "
-            "If it states a later one, upgrade Harness."
-        )
+def _extended(path: Path) -> dict[str, Any]:
+    table = read_toml(path, "task file", FORMAT)
+    if "format" not in table:
+        raise HarnessError(f"{path} must state `format = {FORMAT}`, the version of the task format.")
     bases, builtin = table.pop("extends", []), builtin_paths()
     layers = [
-        _read_toml(builtin[match(str(n), builtin, "task")]) for n in (bases if isinstance(bases, list) else [bases])
+        _extended(builtin[match(str(n), builtin, "task")]) for n in (bases if isinstance(bases, list) else [bases])
     ]
     merged: dict[str, Any] = {}
     for layer in [*layers, table]:
@@ -129,22 +123,15 @@ def define(table: dict[str, Any], where: str) -> Definition:
     sets = rest.get("sets", {str(rest.get("name")): {}})
     if isinstance(sets, dict):
         sets = {name: shared | own if isinstance(own, dict) else own for name, own in sets.items()}
-    try:
+    with naming_faults(where, [*Definition.model_fields, *SetDefinition.model_fields, *File.model_fields]):
+        if "sets" not in table:  # so that a fault is named by the key as it stands in the file
+            SetDefinition.model_validate(shared)
         return Definition.model_validate(rest | {"sets": sets})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = fault["loc"][2:] if fault["loc"][0] == "sets" and "sets" not in table else fault["loc"]
-        if fault["type"] == "extra_forbidden":
-            known = [*Definition.model_fields, *SetDefinition.model_fields, *File.model_fields]
-            match(str(place[-1]), known, f"key in {where}:")
-        is_name = fault["type"] == "string_pattern_mismatch" and place[-1] in ("name", "[key]")
-        problem = "use up to 64 letters, digits, hyphens and dots" if is_name else fault["msg"]
-        raise HarnessError(f"{where}: `{'.'.join(map(str, place))}`: {problem}.") from error
 
 
 def read_definition(path: Path, overrides: Mapping[str, Any] | None = None) -> Definition:
     """The definition in a file. Columns in `overrides` are added to its own, and other keys replace its own."""
-    table = _read_toml(path)
+    table = _extended(path)
     for key, value in (overrides or {}).items():
         table[key] = table[key] | value if isinstance(table.get(key), dict) else value
     return define(table, str(path))

@@ -20,13 +20,13 @@ from harness.data.items import Items
 from harness.data.labels import SetInfo
 from harness.data.language import guess_language
 from harness.data.lookup import Origin, ad_hoc, resolve
-from harness.data.metric_names import check_metric
 from harness.data.noise import parse_noise
 from harness.data.splitting import complete, standalone
 from harness.data.table.reading import Reading
 from harness.data.task import Dataset, Published, Task
 from harness.errors import HarnessError
 from harness.files import cache_folder
+from harness.scoring.metrics import check_metric
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -1,6 +1,7 @@
 """Injected label noise. A draw depends on the split, the setting and the generator alone."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,38 +10,7 @@ from harness.data.labels import Schema, Split, Votes
 from harness.errors import HarnessError
 from harness.names import match
 
-USAGE = {
-    "symmetric": "R",
-    "flip": "R",
-    "asymmetric": "R",
-    "instance": "R",
-    "votes": "P,F",
-    "spammer": "S",
-}
 SPAMMER = "injected-spammer"
-
-
-def _parse(setting: str) -> tuple[str, list[float]]:
-    kind, _, numbers = setting.partition(":")
-    kind = match(kind, USAGE, "kind of noise")
-    try:
-        rates = [float(number) for number in numbers.split(",")]
-    except ValueError:
-        rates = []
-    if len(rates) != len(USAGE[kind].split(",")) or not all(0 <= rate <= 1 for rate in rates):
-        example = ",".join("0.2" for _ in USAGE[kind].split(","))
-        raise HarnessError(
-            f"--noise {setting}: write {kind}:{USAGE[kind]} with shares from 0 to 1, as in {kind}:{example}."
-        )
-    return kind, rates
-
-
-def parse_noise(setting: str | None) -> str | None:
-    """The canonical spelling of a setting, such as `symmetric:0.4`. None, `none` and a rate of 0 give None."""
-    if setting is None or setting.strip().lower() in ("", "none"):
-        return None
-    kind, rates = _parse(setting)
-    return f"{kind}:{','.join(f'{rate:g}' for rate in rates)}" if all(rates) else None
 
 
 def _move(split: Split, target: np.ndarray) -> Split:
@@ -57,7 +27,13 @@ def _some(count: int, share: float, rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(count) < round(share * count)
 
 
-def _hardest_moved(split: Split, rate: float) -> np.ndarray:
+def _step(split: Split, rng: np.random.Generator, rate: float, least: int, most: int) -> Split:
+    """With probability `rate`, move a label on by `least` to `most` classes."""
+    step = (rng.random(len(split)) < rate) * rng.integers(least, most, len(split), endpoint=True)
+    return _move(split, (split.labels[:, 0] + step) % split.soft.shape[-1])
+
+
+def _move_hardest(split: Split, schema: Schema, rng: np.random.Generator, rate: float) -> Split:
     from harness.data.weak_model import out_of_fold
 
     rows, given = np.arange(len(split)), split.labels[:, 0]
@@ -65,7 +41,7 @@ def _hardest_moved(split: Split, rate: float) -> np.ndarray:
     own = others[rows, given]
     others[rows, given] = -1
     hardest = np.argsort(own - others.max(1), kind="stable")[: round(rate * len(split))]
-    return np.where(np.isin(rows, hardest), others.argmax(1), given)
+    return _move(split, np.where(np.isin(rows, hardest), others.argmax(1), given))
 
 
 def _with_votes(split: Split, votes: Votes, touched: np.ndarray, schema: Schema) -> Split:
@@ -75,7 +51,7 @@ def _with_votes(split: Split, votes: Votes, touched: np.ndarray, schema: Schema)
     return new
 
 
-def _redraw_votes(split: Split, items: float, share: float, schema: Schema, rng: np.random.Generator) -> Split:
+def _redraw_votes(split: Split, schema: Schema, rng: np.random.Generator, items: float, share: float) -> Split:
     votes = split.votes
     redrawn = _some(len(split), items, rng)[votes.item, None] & (rng.random(votes.label.shape) < share)
     label = np.where(redrawn, rng.integers(schema.shape[1], size=redrawn.shape, dtype=LABEL), votes.label)
@@ -83,7 +59,7 @@ def _redraw_votes(split: Split, items: float, share: float, schema: Schema, rng:
     return _with_votes(split, replace(votes, label=label), touched, schema)
 
 
-def _add_spammer(split: Split, share: float, schema: Schema, rng: np.random.Generator) -> Split:
+def _add_spammer(split: Split, schema: Schema, rng: np.random.Generator, share: float) -> Split:
     votes, touched = split.votes, _some(len(split), share, rng)
     drawn = rng.integers(len(schema.classes), size=touched.sum())
     label = np.eye(len(schema.classes))[drawn] if schema.kind == "multi" else drawn[:, None]
@@ -96,26 +72,63 @@ def _add_spammer(split: Split, share: float, schema: Schema, rng: np.random.Gene
     return _with_votes(split, more, touched, schema)
 
 
+@dataclass(frozen=True)
+class NoiseKind:
+    """All about one kind of noise."""
+
+    add: Callable[..., Split]
+    """From a split, its schema, a generator and the rates to the noisy split."""
+    rates: str = "R"
+    """A letter for each rate that follows the colon."""
+    suits_multi: bool = False
+
+
+KINDS = {
+    "symmetric": NoiseKind(lambda split, schema, rng, rate: _step(split, rng, rate, 0, len(schema.classes) - 1)),
+    "flip": NoiseKind(lambda split, schema, rng, rate: _step(split, rng, rate, 1, len(schema.classes) - 1)),
+    "asymmetric": NoiseKind(lambda split, schema, rng, rate: _step(split, rng, rate, 1, 1)),
+    "instance": NoiseKind(_move_hardest),
+    "votes": NoiseKind(_redraw_votes, "PF", suits_multi=True),
+    "spammer": NoiseKind(_add_spammer, "S", suits_multi=True),
+}
+
+
+def _usage(kind: str) -> str:
+    return f"{kind}:{','.join(KINDS[kind].rates)}"
+
+
+def _parse(setting: str) -> tuple[str, list[float]]:
+    kind, _, numbers = setting.partition(":")
+    kind = match(kind, KINDS, "kind of noise")
+    try:
+        rates = [float(number) for number in numbers.split(",")]
+    except ValueError:
+        rates = []
+    if len(rates) != len(KINDS[kind].rates) or not all(0 <= rate <= 1 for rate in rates):
+        example = ",".join("0.2" for _ in KINDS[kind].rates)
+        raise HarnessError(f"--noise {setting}: write {_usage(kind)} with shares from 0 to 1, as in {kind}:{example}.")
+    return kind, rates
+
+
+def parse_noise(setting: str | None) -> str | None:
+    """The canonical spelling of a setting, such as `symmetric:0.4`. `none`, `clean` and a rate of 0 give None."""
+    if setting is None or setting.strip().lower() in ("", "none", "clean"):
+        return None
+    kind, rates = _parse(setting)
+    return f"{kind}:{','.join(f'{rate:g}' for rate in rates)}" if all(rates) else None
+
+
 def check_noise(setting: str, schema: Schema, name: str) -> None:
     """Refuse a setting that has no meaning for the set called `name`."""
     kind, _ = _parse(setting)
-    if schema.kind == "multi" and kind not in ("votes", "spammer"):
+    if schema.kind == "multi" and not KINDS[kind].suits_multi:
+        suitable = " or ".join(_usage(other) for other in KINDS if KINDS[other].suits_multi)
         raise HarnessError(
-            f"{name} is multi-label, so an item has no single class for {kind} noise to move. "
-            "Use --noise votes:P,F or spammer:S."
+            f"{name} is multi-label, so an item has no single class for {kind} noise to move. Use --noise {suitable}."
         )
 
 
 def add_noise(split: Split, setting: str, schema: Schema, rng: np.random.Generator) -> Split:
     """The same items with noisy votes and labels."""
     kind, rates = _parse(setting)
-    if kind == "votes":
-        return _redraw_votes(split, rates[0], rates[1], schema, rng)
-    if kind == "spammer":
-        return _add_spammer(split, rates[0], schema, rng)
-    if kind == "instance":
-        return _move(split, _hardest_moved(split, rates[0]))
-    classes, given = len(schema.classes), split.labels[:, 0]
-    least, most = {"symmetric": (0, classes - 1), "flip": (1, classes - 1), "asymmetric": (1, 1)}[kind]
-    step = (rng.random(len(split)) < rates[0]) * rng.integers(least, most, len(split), endpoint=True)
-    return _move(split, (given + step) % classes)
+    return KINDS[kind].add(split, schema, rng, *rates)

@@ -94,6 +94,10 @@ class Entry(Record):
     """The system's name."""
     description: Annotated[str, Field(max_length=2000)] = ""
     """A line about the system."""
+    bibtex: Annotated[str, Field(max_length=5000)] = ""
+    """The paper that describes it."""
+    plugin: bool = False
+    """Whether it is a user's system with the name of a built-in one."""
     team: Name | None = None
     """Who entered it, in a shared task."""
     number: Count = 0
@@ -120,7 +124,7 @@ class Entry(Record):
         fixed = [
             f"{key}={str(value).lower() if isinstance(value, bool) else value}" for key, value in self.overrides.items()
         ]
-        return [*sorted(fixed), *budget]
+        return [*(["plugin"] if self.plugin else []), *sorted(fixed), *budget]
 
     @property
     def label(self) -> str:

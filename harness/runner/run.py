@@ -53,15 +53,14 @@ def run(
     if save_model is None:
         return _scored(request, plan, loaded, Path(out))
 
-    from harness.runner import recording, save_model
+    from harness.runner import recording
+    from harness.runner.save_model import check, keep
 
-    save_model.check(plan, loaded, Path(save_model))
+    check(plan, loaded, Path(save_model))
     result = _scored(request, plan, loaded, Path(out))
     for experiment in recording.experiments(plan, loaded, _suite(request, plan, loaded)):
         name = experiment.dataset.info.name
-        save_model.keep(
-            experiment, loaded, result.manifest.sets[name], result.scores[name], result.split, Path(save_model)
-        )
+        keep(experiment, loaded, result.manifest.sets[name], result.scores[name], result.split, Path(save_model))
     return replace(result, model=Path(save_model))
 
 

@@ -10,7 +10,7 @@ from harness.data.content import tallied, votes_of
 from harness.data.items import Items
 from harness.data.labels import Prediction, Schema, Split
 from harness.names import match
-from harness.scoring.metrics import METRICS, ONLY_FOR, check_metric, measure
+from harness.scoring.metrics import METRICS, check_metric, measure
 
 INPUTS = """
 predictions: for each item, a probability for each class; if multi-label, a (no, yes) pair for each label.
@@ -46,7 +46,7 @@ class HarnessMetric(evaluate.Metric):
 def _by_item(predicted: np.ndarray, given: np.ndarray, name: str) -> tuple[Prediction, Split, Schema]:
     names = tuple(map(str, range(predicted.shape[1])))
     schema = Schema(
-        "multi" if predicted.ndim == 3 else "ordinal" if ONLY_FOR.get(name) == "ordinal" else "single", names
+        "multi" if predicted.ndim == 3 else "ordinal" if METRICS[name].kind == "ordinal" else "single", names
     )
     soft = (given if given.ndim == predicted.ndim else schema.one_hot(given.astype(int))).reshape(-1, *schema.shape)
     gold = Split(Items.of([""] * len(soft)), votes_of([], [], [], schema), soft, soft.argmax(-1))

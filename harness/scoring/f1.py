@@ -1,7 +1,5 @@
 """F1 and its kin, as scikit-learn defines them, from counts of shape ... x heads x classes."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from harness.data.labels import Schema
@@ -29,33 +27,24 @@ def _weighted(values: np.ndarray, weights: np.ndarray, axis: int | tuple[int, in
     return _ratio((values * weights).sum(axis), weights.sum(axis))
 
 
-def _micro(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
+def micro(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
     return _weighted(_ratio(2 * hits, said + given), (said + given) * _scored(schema), LABEL_AXES)
 
 
-def _by_support(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
+def by_support(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
     return _weighted(_ratio(2 * hits, said + given), given * _scored(schema), LABEL_AXES)
 
 
-def _over_classes(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
+def over_classes(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
     """The mean over the classes that were predicted or given, then over heads."""
     return _weighted(_ratio(2 * hits, said + given), said + given > 0, -1).mean(-1)
 
 
-def _macro(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
+def macro(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
     if schema.kind == "multi":
         return _ratio(2 * hits, said + given)[..., 1].mean(-1)
-    return _over_classes(hits, said, given, schema)
+    return over_classes(hits, said, given, schema)
 
 
-def _balanced_accuracy(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
+def balanced_accuracy(hits: np.ndarray, said: np.ndarray, given: np.ndarray, schema: Schema) -> np.ndarray:
     return _weighted(_ratio(hits, given), given > 0, -1).mean(-1)
-
-
-FROM_COUNTS: dict[str, Callable[..., np.ndarray]] = {
-    "f1_micro": _micro,
-    "f1_macro": _macro,
-    "f1_weighted": _by_support,
-    "f1_macro_two_class": _over_classes,
-    "balanced_accuracy": _balanced_accuracy,
-}

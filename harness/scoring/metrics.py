@@ -1,25 +1,15 @@
-"""The metrics, in numpy alone. Each is a mean over items, or a function of counts summed over items."""
+"""The metrics, in numpy alone. Each is one record in `METRICS`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from harness.data.labels import Prediction, Schema, SetInfo, Split
-from harness.data.metric_names import METRICS, ONLY_FOR, applicable, check_metric
+from harness.data.labels import ANONYMOUS, Prediction, Schema, SetInfo, Split
+from harness.errors import HarnessError
+from harness.names import match
+from harness.scoring import f1
 from harness.scoring.annotator_error import annotator_error
-from harness.scoring.f1 import FROM_COUNTS, item_counts
-
-__all__ = [
-    "METRICS",
-    "ONLY_FOR",
-    "applicable",
-    "best_thresholds",
-    "check_metric",
-    "lower_is_better",
-    "measure",
-    "per_item",
-    "score",
-]
 
 ECE_BINS = 15
 
@@ -42,42 +32,96 @@ def _ece(predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
     return gap * np.sign(np.bincount(bins.ravel(), gap.ravel()))[bins]
 
 
-# From predicted and gold distributions to items x heads.
-DISTANCES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-    "soft_ce": _soft_ce,
-    "manhattan": lambda predicted, gold: np.abs(predicted - gold).sum(-1),
-    "wasserstein": _wasserstein,
-    "brier": lambda predicted, gold: np.square(predicted - gold).sum(-1),
-    "ece": _ece,
+def _accuracy(prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:
+    return (prediction.hard_labels == gold.labels).all(-1).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """All about one metric."""
+
+    per_item: Callable[[Prediction, Split, Schema], np.ndarray]
+    """One value for each item, whose mean is the metric and whose spread gives its standard error."""
+    lower_is_better: bool
+    kind: str | None = None
+    """The one kind of labels that it suits, if not all."""
+    needs_annotators: bool = False
+    whole: Callable[[Prediction, Split, Schema], float] | None = None
+    """The metric itself, where that is quicker than the mean of `per_item`."""
+
+    def suits(self, gold: Split, schema: Schema) -> bool:
+        named = "annotators" in gold.items.table.column_names and ANONYMOUS not in gold.votes.annotator
+        return self.kind in (None, schema.kind) and (named or not self.needs_annotators)
+
+
+def _distance(between: Callable[[np.ndarray, np.ndarray], np.ndarray], kind: str | None = None) -> Metric:
+    """`between` leads from predicted and gold distributions to items x heads."""
+
+    def per_item(prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:
+        return between(prediction.probabilities.astype(np.float64), gold.soft.astype(np.float64)).mean(-1)
+
+    return Metric(per_item, lower_is_better=True, kind=kind)
+
+
+def _of_counts(formula: Callable[..., np.ndarray], kind: str | None = None) -> Metric:
+    """F1 and its kin are no means, so each item gets its jackknife pseudo-value, centred on the metric."""
+
+    def whole(prediction: Prediction, gold: Split, schema: Schema) -> float:
+        return float(formula(*f1.item_counts(prediction.hard_labels, gold.labels, schema).sum(1), schema))
+
+    def per_item(prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:
+        counts = f1.item_counts(prediction.hard_labels, gold.labels, schema)
+        total = counts.sum(1, keepdims=True, dtype=np.int32)
+        with_all, without = (formula(*part, schema) for part in (total, total - counts))
+        return with_all + (len(gold) - 1) * (without.mean() - without)
+
+    return Metric(per_item, lower_is_better=False, kind=kind, whole=whole)
+
+
+METRICS = {
+    "soft_ce": _distance(_soft_ce),
+    "accuracy": Metric(_accuracy, lower_is_better=False),
+    "f1_micro": _of_counts(f1.micro),
+    "f1_macro": _of_counts(f1.macro),
+    "f1_weighted": _of_counts(f1.by_support),
+    "f1_macro_two_class": _of_counts(f1.over_classes, "multi"),
+    "balanced_accuracy": _of_counts(f1.balanced_accuracy, "multi"),
+    "manhattan": _distance(lambda predicted, gold: np.abs(predicted - gold).sum(-1)),
+    "wasserstein": _distance(_wasserstein, "ordinal"),
+    "annotator_error": Metric(annotator_error, lower_is_better=True, needs_annotators=True),
+    "brier": _distance(lambda predicted, gold: np.square(predicted - gold).sum(-1)),
+    "ece": _distance(_ece),
 }
 
 
+def applicable(gold: Split, schema: Schema) -> list[str]:
+    """The metrics that have a meaning for these labels."""
+    return [name for name, metric in METRICS.items() if metric.suits(gold, schema)]
+
+
+def check_metric(name: str, gold: Split, schema: Schema) -> str:
+    """The metric that `name` spells, if it has a meaning for these labels."""
+    name, known = match(name, METRICS, "metric"), applicable(gold, schema)
+    if name not in known:
+        needs = f"{kind} labels" if (kind := METRICS[name].kind) else "a named annotator for every vote"
+        raise HarnessError(f"The metric {name} needs {needs}. Choose from: {', '.join(known)}.")
+    return name
+
+
 def lower_is_better(name: str) -> bool:
-    return name in DISTANCES or name == "annotator_error"
+    return METRICS[name].lower_is_better
 
 
 def per_item(name: str, prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:
-    """One value for each item, whose mean is the metric and whose spread gives its standard error.
-
-    For F1 and its kin these are jackknife pseudo-values, centred on the metric.
-    """
-    if name in DISTANCES:
-        return DISTANCES[name](prediction.probabilities.astype(np.float64), gold.soft.astype(np.float64)).mean(-1)
-    if name == "accuracy":
-        return (prediction.hard_labels == gold.labels).all(-1).astype(np.float64)
-    if name == "annotator_error":
-        return annotator_error(prediction, gold, schema)
-    counts = item_counts(prediction.hard_labels, gold.labels, schema)
-    total = counts.sum(1, keepdims=True, dtype=np.int32)
-    whole, without = (FROM_COUNTS[name](*part, schema) for part in (total, total - counts))
-    return whole + (len(gold) - 1) * (without.mean() - without)
+    return METRICS[name].per_item(prediction, gold, schema)
 
 
 def measure(name: str, prediction: Prediction, gold: Split, schema: Schema) -> float:
     """One metric."""
-    if name in FROM_COUNTS:
-        return float(FROM_COUNTS[name](*item_counts(prediction.hard_labels, gold.labels, schema).sum(1), schema))
-    return float(per_item(name, prediction, gold, schema).mean())
+    metric = METRICS[name]
+    if metric.whole is not None:
+        return metric.whole(prediction, gold, schema)
+    return float(metric.per_item(prediction, gold, schema).mean())
 
 
 def score(prediction: Prediction, gold: Split, info: SetInfo) -> dict[str, float]:
@@ -96,9 +140,9 @@ def best_thresholds(probabilities: np.ndarray, gold: Split) -> np.ndarray:
         order = np.argsort(-probabilities[:, head, 1], kind="stable")
         ranked = np.append(probabilities[order, head, 1].astype(np.float64), 0)
         hits = gold.labels[order, head].cumsum()
-        f1 = 2 * hits / (np.arange(1, len(hits) + 1) + hits[-1])
+        scores = 2 * hits / (np.arange(1, len(hits) + 1) + hits[-1])
         cuts = np.flatnonzero(ranked[:-1] > ranked[1:])
         if len(cuts):
-            best = cuts[f1[cuts].argmax()]
+            best = cuts[scores[cuts].argmax()]
             thresholds[head] = (ranked[best] + ranked[best + 1]) / 2
     return thresholds
