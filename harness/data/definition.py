@@ -37,9 +37,10 @@ def _as_files(value: Any) -> Any:
 class SetDefinition(Strict):
     """One set. In a suite, these keys at the top of the file are defaults for every member."""
 
-    reader: Literal["table", "items", "lewidi", "sst", "goemotions", "reviews", "review-subset"] = "table"
+    reader: Literal["table", "items", "lewidi", "sst", "goemotions", "headlines", "reviews", "review-subset"] = "table"
     files: dict[
-        Literal["all", "train", "dev", "test", "ratings"], Annotated[tuple[File, ...], BeforeValidator(_as_files)]
+        Literal["all", "train", "dev", "test", "ratings", "truth"],
+        Annotated[tuple[File, ...], BeforeValidator(_as_files)],
     ] = {}
     hub: str | None = Field(None, description="A Hugging Face data set to read instead of files.")
     revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$", description="A commit; a branch could move.")
@@ -90,6 +91,7 @@ class Definition(Strict):
     version: int = Field(1, ge=1)
     title: str = ""
     citation: str = ""
+    bibtex: str = ""
     licence: str = ""
     identity: str | None = Field(None, pattern=r"^[0-9a-z]{6,32}$", description="Shared by the parts of a kit.")
     extra_metrics: tuple[str, ...] = ()

@@ -63,8 +63,9 @@ def export_task(task: Task, folder: Path, *, test_labels: bool = True) -> Path:
 
     Without `test_labels`, a test item keeps its id, texts and annotators' names, and nothing else.
     """
-    facts = ("name", "version", "title", "citation", "licence", "identity", "extra_metrics", "max_entries", "counts")
-    definition = {"format": FORMAT} | {key: getattr(task, key) for key in facts if getattr(task, key)}
+    facts = ("name", "version", "title", "citation", "bibtex", "licence", "identity")
+    rules = ("extra_metrics", "max_entries", "counts")
+    definition = {"format": FORMAT} | {key: getattr(task, key) for key in (*facts, *rules) if getattr(task, key)}
     definition["sets"] = {dataset.info.name: _write_set(dataset, folder, test_labels) for dataset in task.sets}
     write_text(folder / "task.toml", tomlkit.dumps(definition))
     return folder / "task.toml"

@@ -127,6 +127,7 @@ def _load(origin: Origin, limit: int | None, metric: str | None, given: Content 
         board_name=f"{board}-limit-{limit}" if limit else board,
         source={"source": origin.source} | {key: value for key, value in options.items() if value},
         citation=definition.citation,
+        bibtex=definition.bibtex,
         licence=definition.licence,
         published=_published(definition),
         extra_metrics=definition.extra_metrics,

@@ -77,6 +77,8 @@ class Task:
     source: dict[str, Any]
     """Plain JSON values such that `load_task(**source)` loads this again."""
     citation: str = ""
+    bibtex: str = ""
+    """The BibTeX entries to cite, with a blank line between them."""
     licence: str = ""
     published: tuple[Published, ...] = ()
     extra_metrics: tuple[str, ...] = ()

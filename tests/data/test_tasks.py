@@ -1,6 +1,7 @@
 """Definitions, the built-in tasks, export and the template."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -28,6 +29,11 @@ def test_a_built_in_task_states_its_facts_and_pins_its_source(name):
     definition = read_definition(builtin_paths()[name])
     assert (definition.name, definition.title) == (name, builtin_tasks()[name])
     assert all([definition.citation, definition.licence])
+    for entry in definition.bibtex.split("\n\n"):
+        assert re.fullmatch(r"@\w+\{[\w-]+,\n(  \w+ = \{[^=]+\},\n)+\}\n?", entry)
+        assert entry.count("{") == entry.count("}")
+    on_github = [file.url for spec in definition.sets.values() for file in spec.all_files if "github" in str(file.url)]
+    assert all(re.search("/[0-9a-f]{40}/", url) for url in on_github)
     assert all(spec.classes and spec.language and spec.metric for spec in definition.sets.values())
     assert name == "demo" or all(spec.pin for spec in definition.sets.values())
     assert all(set(figures.sets) <= set(definition.sets) for figures in definition.published)
@@ -43,6 +49,7 @@ def test_a_built_in_task_states_its_facts_and_pins_its_source(name):
         ("yelp5-small", [(5000, 1000, 1000)]),
         ("amazon5-small", [(5000, 1000, 1000)]),
         ("noisy-ag-news", [(9000, 1000, 7600)]),
+        ("african-news", [(2045 - 307, 307, 582), (1340 - 201, 201, 379)]),
         ("goemotions", [(43410, 5426, 5427)]),
         ("goemotions-ekman", [(43410, 5426, 5427)]),
     ],
@@ -66,6 +73,33 @@ def test_real_noisy_labels_are_wrong_a_fifth_of_the_time(real_data):
     (data,) = load_task("noisy-ag-news").sets
     wrong = (data.train.labels != data.train_truth).sum() + (data.dev.labels != data.dev_truth).sum()
     assert wrong in (1974, 1975)  # 19.75%, less one item that is also in test
+
+
+def test_african_news_is_noisy_in_train_and_dev_and_clean_in_test(real_data):
+    hausa, yoruba = load_task("african-news").sets
+    for data, share in ((hausa, 0.504), (yoruba, 0.333)):
+        wrong = [data.train.labels != data.train_truth, data.dev.labels != data.dev_truth]
+        assert np.concatenate(wrong).mean() == pytest.approx(share, abs=0.003)
+        assert wrong[1].mean() == pytest.approx(share, abs=0.07)
+    assert np.bincount(hausa.test.labels[:, 0]).tolist() == [90, 124, 127, 81, 160]
+
+
+def test_headlines_take_their_truth_from_a_file_with_the_same_rows(save):
+    def table(rows):
+        return save([["news_title", "label"], *rows], "news.tsv", delimiter="\t").as_posix()
+
+    def task(truth):
+        noisy, test = table([f'"{n}" said', "a"] for n in range(20)), table([["late", "b"]])
+        files = f'files = {{ train = "{noisy}", truth = "{table(truth)}", test = "{test}" }}'
+        return load_task(save(f'format = 1\nname = "x"\nreader = "headlines"\nclasses = ["a", "b"]\n{files}', "x.toml"))
+
+    truth = [[f'"{n}" said', "ab"[n % 2]] for n in range(20)]
+    (data,) = task(truth).sets
+    for split, known in ((data.train, data.train_truth), (data.dev, data.dev_truth)):
+        assert not split.labels.any()
+        assert known[:, 0].tolist() == [int(text.split('"')[1]) % 2 for text in split.items.texts]
+    with pytest.raises(HarnessError, match="same headlines in the same order"):
+        task(truth[::-1])
 
 
 def test_a_member_shares_its_suite_s_identity(real_data):
@@ -119,6 +153,7 @@ def test_an_export_loads_back_equal(request, tmp_path, name):
     task = load_task(name)
     private, public = (load_task(export_task(task, tmp_path / str(own), test_labels=own)) for own in (True, False))
     assert private.identity == public.identity == task.identity
+    assert public.bibtex == task.bibtex != ""
     assert (private.sets[0].digest, private.sets[0].info) == (task.sets[0].digest, task.sets[0].info)
     assert public.sets[0].digest == replace(task.sets[0], test=None).digest
     lines = next((tmp_path / "False").glob("*-test.jsonl")).read_bytes().splitlines()
