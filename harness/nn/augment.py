@@ -17,9 +17,10 @@ from harness import cache
 from harness.data.items import Items
 from harness.errors import HarnessError
 from harness.nn.checkpoint import Checkpoint
-from harness.nn.hardware import Hardware
+from harness.nn.encoder import ENCODING
+from harness.nn.hardware import Hardware, plain_attention
 from harness.nn.masked_lm import MASKED, MaskedModel, predicts_words
-from harness.nn.packed import by_length
+from harness.nn.packed import by_length, few_shapes
 from harness.nn.tokens import ID, tokenise
 from harness.progress import bar
 
@@ -27,6 +28,8 @@ WORD = re.compile(r"(?<![\w#@<'’])[^\W\d_]{4,}(?![\w'’])")
 """A word that may be replaced or proposed. Negations are shorter in most languages."""
 CANDIDATES = 20
 PROMPT_TOKENS, NEW_TOKENS = 24, 8
+CODE = ENCODING + cache.code_hash(Path(__file__), Path(__file__).with_stem("masked_lm"))
+"""Part of every key: the code that computes what is stored."""
 
 
 def substitute(items: Items, checkpoint: Checkpoint, hardware: Hardware, max_tokens: int, variant: int = 0) -> Items:
@@ -45,8 +48,7 @@ def _rewritten(
     items: Items, rewrite: Callable[..., list[str]], checkpoint: Checkpoint, hardware: Hardware, *options: int
 ) -> Items:
     hardware = replace(hardware, precision="fp32")  # in bf16 the chosen word would depend on the batch
-    source = Path(__file__).read_text("utf-8")
-    series = cache.key(rewrite.__name__, checkpoint, hardware, options, items.root[0], source)
+    series = cache.key(rewrite.__name__, checkpoint, hardware, options, items.root[0], CODE)
 
     def make(texts: list[str], folder: Path) -> None:
         (folder / "texts.json").write_text(json.dumps(rewrite(texts, checkpoint, hardware, *options)))
@@ -118,7 +120,7 @@ def _substitutions(
 @torch.no_grad()
 def _continuations(texts: list[str], checkpoint: Checkpoint, hardware: Hardware) -> list[str]:
     """Greedy, so that a text's continuation depends on the text alone."""
-    model = checkpoint.load("AutoModelForCausalLM", dtype=hardware.dtype).to(hardware.device).eval()
+    model = checkpoint.load("AutoModelForCausalLM", hardware.dtype).to(hardware.device).eval()
     tokenizer = checkpoint.tokenizer
     end = tokenizer.eos_token_id
     encoded = tokenizer([text[-PROMPT_TOKENS * 20 :] for text in texts], add_special_tokens=False)["input_ids"]
@@ -130,10 +132,10 @@ def _continuations(texts: list[str], checkpoint: Checkpoint, hardware: Hardware)
         end,
     ]
     results = list(texts)
-    with bar("Continuing texts", len(texts)) as advance:
+    with bar("Continuing texts", len(texts)) as advance, plain_attention(model.device):
         by_size = np.argsort(lengths, kind="stable")
         for positions in np.array_split(by_size, -(-len(texts) // 64)):
-            width = lengths[positions].max()
+            width = PROMPT_TOKENS if few_shapes(next(model.parameters())) else lengths[positions].max()
             ids = torch.tensor(
                 [[end] * (width - lengths[at]) + prompts[at] for at in positions], device=hardware.device
             )

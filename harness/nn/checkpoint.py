@@ -6,15 +6,18 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from harness.cache import billed, key
 from harness.data.downloads import file_hash
 from harness.errors import HarnessError
+from harness.nn.architectures import Architecture, architecture_of
 from harness.progress import note
 
-SMALL_FILES = ["config.json", "tokenizer*.json", "special_tokens_map.json", "vocab.*", "merges.txt", "*.model"]
+VOCABULARY = ["tokenizer.json", "vocab.*", "merges.txt", "bpe.codes", "*.model"]
+SMALL_FILES = ["config.json", "tokenizer*.json", "special_tokens_map.json", *VOCABULARY]
 WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"]
 
 
@@ -61,21 +64,48 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         return self._reading(lambda: json.loads((self.folder / "config.json").read_bytes()))
 
-    def load(self, kind: str, **options: Any) -> Any:
-        """The model, through the transformers class of that name."""
+    @property
+    def architecture(self) -> Architecture:
+        return architecture_of(self.config)
+
+    def load(self, kind: str, dtype: Any = None, unused: tuple[str, ...] = ("pooler",), **options: Any) -> Any:
+        """The model, through the transformers class `kind`. Only the modules named in `unused` may lack weights."""
         import torch
         import transformers
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        loader = getattr(transformers, kind).from_pretrained
+        dtype, loader = dtype or torch.float32, getattr(transformers, kind).from_pretrained
+        options |= {"dtype": dtype, "use_safetensors": True, "trust_remote_code": False}
+        options |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
         with torch.random.fork_rng([]):  # whether a model is loaded depends on the cache; random numbers must not
-            return self._reading(lambda: loader(self.folder, use_safetensors=True, trust_remote_code=False, **options))
+            model, found = self._reading(lambda: loader(self.folder, **options))
+        absent = [*found["missing_keys"], *(name for name, *_ in found["mismatched_keys"])]
+        if missing := sorted(name for name in absent if not set(name.split(".")) & set(unused)):
+            raise HarnessError(
+                f"The model {self.name} lacks {len(missing)} of the weights that its config.json describes, such as "
+                f"{missing[0]}, so they would be random. Save it again, or choose another --encoder."
+            )
+        for weight in model.parameters():  # some of XLNet's ignore the dtype
+            weight.data = weight.data.to(dtype)
+        return model
 
     def load_tokenizer(self, **options: Any) -> Any:
         from transformers import AutoTokenizer
 
-        return self._reading(lambda: AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False, **options))
+        only_pieces = any(self.folder.glob("*.model")) and not (self.folder / "tokenizer.json").exists()
+        if only_pieces and not (find_spec("sentencepiece") and find_spec("google") and find_spec("google.protobuf")):
+            raise HarnessError(
+                f"The tokenizer of {self.name} is a SentencePiece file. Run: pip install sentencepiece protobuf"
+            )
+        loaded = self._reading(lambda: AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False, **options))
+        # Where the vocabulary's file is not the one that it expects, transformers makes up a few tokens in silence.
+        if len(loaded) - len(set(loaded.all_special_ids)) < 5:
+            raise HarnessError(
+                f"The model {self.name} has no vocabulary, so every word would be unknown. Save its tokenizer "
+                "beside it with save_pretrained, or choose another --encoder."
+            )
+        return loaded
 
     @property
     def files(self) -> list[Path]:
@@ -90,6 +120,8 @@ class Checkpoint:
 
         try:
             return read()
+        except ImportError as error:
+            raise HarnessError(f"The model {self.name} needs a package: {' '.join(str(error).split())}") from error
         except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise HarnessError(
@@ -106,7 +138,7 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _check(folder: Path, name: str) -> None:
-    for what, forms in (("config.json", ["config.json"]), ("tokenizer", SMALL_FILES[1:]), ("safetensors", WEIGHTS)):
+    for what, forms in (("config.json", ["config.json"]), ("vocabulary", VOCABULARY), ("safetensors", WEIGHTS)):
         if not any(path.exists() for form in forms for path in folder.glob(form)):
             raise HarnessError(
                 f"The model {name} has no {what}. Harness reads what save_pretrained writes for a model and its "

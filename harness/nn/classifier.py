@@ -6,16 +6,17 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from harness.data.items import Items
-from harness.nn.architectures import dropout
 from harness.nn.batch import Batch, Source
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware, one_thread
+from harness.nn.layers import dropout
 from harness.nn.packed import Packed
 
 HIDDEN = 128
@@ -149,14 +150,14 @@ class Standardise(nn.Module):
 
 
 class Summarise(nn.Module):
-    """The body of trained layers: a text is its classification token's last state."""
+    """The body of trained layers: a text is its summary token's last state."""
 
     def __init__(self, layers: nn.Module) -> None:
         super().__init__()
         self.layers = layers
 
     def forward(self, batch: Packed) -> Tensor:
-        return self.layers(batch, first_only=True)[0].float()
+        return self.layers(batch, summarise=True)[0].float()
 
 
 class Features:
@@ -166,19 +167,18 @@ class Features:
 
     def __init__(self, compute: Callable[[Items], np.ndarray], hardware: Hardware) -> None:
         self.compute, self.hardware = compute, hardware
-        self._computed: dict[str, np.ndarray] = {}
+        # By the very split, since the function may read its ids or annotators as well as its texts.
+        self._computed: WeakKeyDictionary[Items, np.ndarray] = WeakKeyDictionary()
 
     def charge(self, items: Items) -> None:
-        whole = items.root[0]
-        if whole.digest not in self._computed:
-            if len(self._computed) > 16:  # a saved model sees any number of chunks
-                del self._computed[next(iter(self._computed))]
-            self._computed[whole.digest] = self.compute(whole).astype(np.float32)
+        whole = items.origin[0] if items.origin else items
+        if whole not in self._computed:
+            self._computed[whole] = self.compute(whole).astype(np.float32)
 
     def read(self, items: Items, positions: np.ndarray) -> Packed:
         self.charge(items)
         whole, at = items.origin or (items, None)
-        values = self._computed[whole.digest][positions if at is None else at[positions]]
+        values = self._computed[whole][positions if at is None else at[positions]]
         return Packed(torch.from_numpy(values).to(self.hardware.device), np.ones(len(positions), np.int64))
 
 

@@ -12,20 +12,21 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from harness import cache
 from harness.data.items import Items
 from harness.errors import HarnessError
-from harness.nn.architectures import CUTTABLE, Layers, PaddedModel, tower
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.hardware import Hardware
+from harness.nn.layers import Layers, PaddedModel, tower
 from harness.nn.packed import Packed, Ragged, Reader, by_length, patchwork
 from harness.nn.tokens import SECOND, tokenise
 from harness.progress import bar
 
-ENCODING = 1
-"""Part of every key. Raise it when a change to tokenising, the layers or pooling alters what is stored."""
+ENCODING = cache.code_hash(
+    *(Path(__file__).with_stem(name) for name in ("architectures", "encoder", "layers", "packed", "tokens"))
+)
+"""Part of every key: the code that computes what is stored."""
 
 TOKENS_A_BATCH = {"cpu": 1024, "mps": 8192, "cuda": 16384}
 TEXTS_A_CHUNK = 20_000
@@ -73,7 +74,7 @@ class Encoder:
 
     @property
     def cuttable(self) -> bool:
-        return self.checkpoint.config.get("model_type") in CUTTABLE
+        return self.checkpoint.architecture.layers is not None
 
     @cached_property
     def depths(self) -> tuple[int, int]:
@@ -90,8 +91,8 @@ class Encoder:
     def upper(self) -> Layers | PaddedModel:
         """A fresh copy of the layers that train. Embedding tables stay frozen: a batch touches few of their rows."""
         model = _backbone(self.checkpoint, self.hardware)
-        if self.cuttable:
-            return Layers(copy.deepcopy(model.encoder.layer[slice(*self.depths)])).requires_grad_()
+        if path := self.checkpoint.architecture.layers:
+            return Layers(copy.deepcopy(model.get_submodule(path)[slice(*self.depths)])).requires_grad_()
         whole = PaddedModel(copy.deepcopy(model)).requires_grad_()
         whole.model.get_input_embeddings().requires_grad_(False)
         return whole
@@ -192,11 +193,11 @@ class Encoder:
         if not self.frozen:
             return Packed(lower(batch)[0], batch.lengths)
         top = self.depths[1]
-        middle, last = lower(batch, (top // 2, top))
+        middle, last = (Packed(states, batch.lengths) for states in lower(batch, (top // 2, top)))
         second = batch.values[:, SECOND].bool()
-        pooled = [_mean(middle, batch, ~second), _mean(last, batch, ~second)]
+        pooled = [middle.mean(~second), last.mean(~second)]
         if pairs:
-            pooled.append(_mean(last, batch, second))
+            pooled.append(last.mean(second))
         return Packed(torch.cat(pooled, 1), np.ones_like(batch.lengths))
 
     def _store(self, items: Items, folder: Path) -> dict[str, Any]:
@@ -222,14 +223,7 @@ class Encoder:
         return {"starts": (np.cumsum(written) - written)[restore], "lengths": written[restore]}
 
 
-def _mean(states: Tensor, batch: Packed, chosen: Tensor) -> Tensor:
-    """Texts x width: the mean over each text's chosen tokens."""
-    texts = np.arange(len(batch.lengths))
-    members = ((batch.index(texts)[:, None] == batch.index(texts.repeat(batch.lengths))) & chosen).float()
-    return members @ states.float() / members.sum(1, keepdim=True).clamp(min=1)
-
-
 @lru_cache(maxsize=1)
 def _backbone(checkpoint: Checkpoint, hardware: Hardware) -> Any:
     """The pretrained model. Only one is held at a time, which bounds memory."""
-    return checkpoint.load("AutoModel", dtype=hardware.dtype).to(hardware.device).eval().requires_grad_(False)
+    return checkpoint.load("AutoModel", hardware.dtype).to(hardware.device).eval().requires_grad_(False)

@@ -2,14 +2,17 @@
 
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from harness.errors import HarnessError
 from harness.names import match
+from harness.progress import note
 
 PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
 
@@ -26,14 +29,19 @@ class Hardware:
         available = ["cpu", *["mps"] * torch.backends.mps.is_available()]
         if torch.cuda.is_available():
             available += [*(f"cuda:{number}" for number in range(torch.cuda.device_count())), "cuda"]
-        device = available[-1] if device in (None, "auto") else str(device).lower()
+        automatic = device in (None, "auto")
+        device = available[-1] if automatic else str(device).lower()
         if device not in available:
             raise HarnessError(f"--device {device} is not available here. Choose from: {', '.join(available)}.")
+        if device != "cpu" and (fault := _fault(device)):
+            if not automatic:
+                raise HarnessError(f"--device {device} does not work ({fault}). Use --device cpu, or repair torch.")
+            note(f"The {device} device does not work ({fault}), so this runs on the CPU.")
+            device = "cpu"
         if device.startswith("cuda"):
             native = torch.cuda.get_device_capability(device)[0] >= 8
         else:
-            capabilities = torch.cpu.get_capabilities()
-            native = device == "cpu" and any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+            native = device == "cpu" and any(_processor().get(name) for name in ("avx512_bf16", "amx_bf16"))
         asked = os.environ.get("HARNESS_PRECISION") or ("bf16" if native else "fp32")
         return cls(device, match(asked, PRECISIONS, "HARNESS_PRECISION"))
 
@@ -47,7 +55,7 @@ class Hardware:
 
     @property
     def cpu(self) -> str:
-        return str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine())
+        return str(_processor().get("cpu_name") or platform.machine())
 
     @property
     def threads(self) -> int:
@@ -64,6 +72,50 @@ class Hardware:
         with torch.random.fork_rng([] if device.type == "cpu" else [device.index or 0], device_type=device.type):
             torch.manual_seed(seed)
             yield
+
+
+def _processor() -> Mapping[str, Any]:
+    """The CPU's name and instructions."""
+    if hasattr(torch.cpu, "get_capabilities"):
+        return torch.cpu.get_capabilities()
+    return {"avx512_bf16": torch.cpu._is_avx512_bf16_supported(), "cpu_name": platform.processor()}
+
+
+def _fault(device: str) -> str | None:
+    """Why one operation fails there, if it does: torch also lists GPUs that it has no kernels for."""
+    try:
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).sum().item()
+    except (RuntimeError, AssertionError) as error:  # torch asserts that it was built for the device
+        return str(error).strip().partition("\n")[0].rstrip(".")
+    return None
+
+
+@contextmanager
+def naming_memory_errors() -> Iterator[None]:
+    """Turn running out of memory into an error that says what to change."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Only CUDA has an error class for it.
+        on_gpu = isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+        if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+            where, cure = "machine", "close other programs"
+        elif on_gpu:
+            where, cure = "GPU", "use --device cpu"
+        else:
+            raise
+        raise HarnessError(
+            f"The {where} ran out of memory. Lower the batch with --set batch_size=8, shorten the texts with "
+            f"--max-tokens, take a smaller --encoder, or {cure}."
+        ) from error
+
+
+def plain_attention(device: torch.device) -> AbstractContextManager[Any]:
+    """A block without cuDNN's attention, which makes a plan for each new shape: our batches seldom repeat one."""
+    if device.type != "cuda":
+        return nullcontext()
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 
 
 @contextmanager

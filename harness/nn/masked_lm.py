@@ -11,28 +11,16 @@ from torch import Tensor, nn
 
 from harness import cache
 from harness.data.items import Items
-from harness.nn.architectures import tower
 from harness.nn.batch import Batch
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.classifier import Network
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
+from harness.nn.layers import tower
 from harness.nn.packed import Packed
 from harness.nn.recipe import Recipe
 from harness.nn.tokens import ID, tokenise
 from harness.nn.training import train
-
-WORD_HEADS = {
-    "bert": ["cls"],
-    "camembert": ["lm_head"],
-    "distilbert": ["vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"],
-    "modernbert": ["head", "decoder"],
-    "mpnet": ["lm_head"],
-    "roberta": ["lm_head"],
-    "xlm-roberta": ["lm_head"],
-    "xlnet": ["lm_loss"],
-}
-"""For each architecture, the modules that lead from a token's state to word logits."""
 
 MASKED = 0.15
 
@@ -40,7 +28,7 @@ MASKED = 0.15
 def predicts_words(checkpoint: Checkpoint) -> bool:
     """Whether the checkpoint has a trained head for masked words. Sentence encoders have none."""
     saved_as = " ".join(checkpoint.config.get("architectures") or [])
-    return checkpoint.config.get("model_type") in WORD_HEADS and any(
+    return bool(checkpoint.architecture.word_head) and any(
         name in saved_as for name in ("ForMaskedLM", "ForPreTraining", "LMHeadModel")
     )
 
@@ -52,11 +40,10 @@ class MaskedModel(Network):
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         super().__init__()
-        architecture = checkpoint.config["model_type"]
-        kind = "XLNetLMHeadModel" if architecture == "xlnet" else "AutoModelForMaskedLM"
-        self.pretrained = checkpoint.load(kind, dtype=hardware.dtype).to(hardware.device)
+        architecture = checkpoint.architecture
+        self.pretrained = checkpoint.load(architecture.word_model, hardware.dtype).to(hardware.device)
         self.tower = tower(self.pretrained.base_model)
-        self.words = nn.Sequential(*(getattr(self.pretrained, name) for name in WORD_HEADS[architecture]))
+        self.words = nn.Sequential(*(getattr(self.pretrained, name) for name in architecture.word_head))
         self.hardware = hardware
         self.eval()
 

@@ -9,6 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.nn.hardware import plain_attention
+
+
+def few_shapes(values: Tensor) -> bool:
+    """Whether sizes should be rounded up: MPS compiles a graph for each shape that it meets, and keeps them all."""
+    return values.is_mps
+
+
+def rounded_up(size: int) -> int:
+    """The next power of two."""
+    return 1 << (int(size) - 1).bit_length()
+
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges that begin at `starts`, joined."""
@@ -42,6 +54,12 @@ class Packed:
     def take(self, positions: np.ndarray) -> Packed:
         lengths = self.lengths[positions]
         return Packed(self.values[self.index(spans(self.starts[positions], lengths))], lengths)
+
+    def mean(self, chosen: Tensor | bool = True) -> Tensor:
+        """Texts x width, in fp32: the mean over each text's chosen tokens."""
+        texts = np.arange(len(self.lengths))
+        members = ((self.index(texts)[:, None] == self.index(texts.repeat(self.lengths))) & chosen).float()
+        return members @ self.values.float() / members.sum(1, keepdim=True).clamp(min=1)
 
     def index(self, numbers: np.ndarray) -> Tensor:
         """An array as a tensor beside the values."""
@@ -84,13 +102,17 @@ class Layout:
 
     def __init__(self, batch: Packed, rows: int) -> None:
         """`rows` is the number of tokens, with any filler after the last text."""
-        sizes = np.ceil(2 * np.log2(np.maximum(batch.lengths, 16)))
+        few = few_shapes(batch.values)
+        sizes = np.zeros_like(batch.lengths) if few else np.ceil(2 * np.log2(np.maximum(batch.lengths, 16)))
         self.masks: list[Tensor] = []
         """For each block, texts x 1 x 1 x length: 0 at tokens, and minus infinity at padding."""
         texts, slots, real = [], [], []
         for size in np.unique(sizes):
             block = np.flatnonzero(sizes == size)
             steps = np.arange(batch.lengths[block].max())
+            if few:  # the last text is repeated
+                steps = np.arange(rounded_up(len(steps)))
+                block = np.pad(block, (0, rounded_up(len(block)) - len(block)), "edge")
             inside = steps < batch.lengths[block, None]
             self.masks.append(batch.index(np.where(inside, 0, -np.inf).astype("f4"))[:, None, None])
             texts.append(block)
@@ -101,6 +123,7 @@ class Layout:
         slot_of_token[token_of_slot[filled]] = filled
         self.token_of_slot, self.slot_of_token = batch.index(token_of_slot), batch.index(slot_of_token)
         self.text_order = batch.index(np.concatenate(texts))
+        self.place_of_text = batch.index(np.unique(np.concatenate(texts), return_index=True)[1])
         self.firsts = batch.index(batch.starts)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, first_only: bool) -> Tensor:
@@ -118,11 +141,12 @@ class Layout:
             queries = blocks(query.index_select(0, self.token_of_slot), shapes)
         mixed = [_attention(*block) for block in zip(queries, keys, values, self.masks, strict=True)]
         joined = torch.cat([block.transpose(1, 2).reshape(-1, query.shape[-1]) for block in mixed])
-        return joined.index_select(0, self.text_order.argsort() if first_only else self.slot_of_token)
+        return joined.index_select(0, self.place_of_text if first_only else self.slot_of_token)
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     mask = mask.to(query.dtype)
     if query.requires_grad:  # the fused kernel's backward pass is slow on a CPU, and varies from run to run on CUDA
         return torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ value
-    return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)
+    with plain_attention(query.device):
+        return torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)

@@ -37,7 +37,7 @@ def write_model(folder: Path, architecture: str = "bert", seed: int = 0, layers:
     sizes |= {"d_inner": 64, "d_head": 16} if architecture == "xlnet" else {"intermediate_size": 64}
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(architecture, vocab_size=len(words), **sizes, **ids)
-    causal = architecture in ("gpt2", "xlnet")
+    causal = architecture in ("gpt2", "llama", "gpt_neox", "xlnet")
     with Hardware.choose("cpu").seeded(seed):
         model = (transformers.AutoModelForCausalLM if causal else transformers.AutoModelForMaskedLM).from_config(config)
     transformers.logging.disable_progress_bar()

@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 import tiny
 import torch
 
-from harness import HarnessError, Items
+from harness import Items
 from harness.nn import encoder as module
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.encoder import Encoder
@@ -50,7 +49,7 @@ def test_frozen_features_are_the_mean_of_the_middle_and_the_top_layer(encoder):
 def test_the_layers_above_the_cut_finish_the_stock_model_stored_or_not(encoder, encodings, monkeypatch, gigabytes):
     monkeypatch.setenv("HARNESS_CACHE_GB", gigabytes)
     cut = replace(encoder, trained_layers=2, top_layer=3)
-    (found,) = cut.upper().eval()(cut.read(ITEMS, ALL), first_only=True)
+    (found,) = cut.upper().eval()(cut.read(ITEMS, ALL), summarise=True)
     expected = torch.stack([stock_states(encoder, text)[3][0, 0] for text in ITEMS.texts])
     torch.testing.assert_close(found, expected, atol=3e-3, rtol=0)
     assert encodings == ([] if gigabytes == "0" else [3])
@@ -74,7 +73,7 @@ def test_each_part_of_the_key_gives_a_miss(encoder, encodings, monkeypatch, tmp_
         other.read(items, ALL)
         assert len(encodings) == number
     assert replace(encoder, hardware=Hardware("cuda", "fp32")).digest != encoder.digest
-    monkeypatch.setattr(module, "ENCODING", -1)
+    monkeypatch.setattr(module, "ENCODING", "other code")
     assert replace(encoder).digest != encoder.digest
 
 
@@ -122,29 +121,3 @@ def test_a_second_system_encodes_no_text_again(profiles, encodings):
     first = len(encodings)
     tiny.fitted("cl", profiles["deep"], folds=2, epochs=1)
     assert first == len(encodings) == 2
-
-
-def test_pickled_weights_are_refused(folder, tmp_path):
-    copied = shutil.copytree(folder, tmp_path / "pickled")
-    (copied / "model.safetensors").rename(copied / "pytorch_model.bin")
-    with pytest.raises(HarnessError, match="no safetensors"):
-        Checkpoint.find(str(copied))
-
-
-def test_damaged_weights_are_named(folder, tmp_path):
-    weights = shutil.copytree(folder, tmp_path / "damaged") / "model.safetensors"
-    weights.write_bytes(weights.read_bytes()[:-100])
-    with pytest.raises(HarnessError, match="Could not load the model damaged"):
-        Checkpoint.find(str(weights.parent)).load("AutoModel")
-
-
-def test_a_model_that_cannot_be_downloaded_gets_one_message():
-    with pytest.raises(HarnessError, match=r"Could not download the model nobody/nothing.*--encoder a folder"):
-        Checkpoint.find("nobody/nothing")
-
-
-@pytest.mark.parametrize(("instructions", "precision"), [({"avx512_bf16": True}, "bf16"), ({"avx2": True}, "fp32")])
-def test_precision_follows_the_processor(monkeypatch, instructions, precision):
-    monkeypatch.delenv("HARNESS_PRECISION")
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions)
-    assert Hardware.choose("cpu").precision == precision

@@ -3,7 +3,7 @@ import pytest
 import tiny
 import torch
 
-from harness import Recipe, supervised
+from harness import Items, Recipe, supervised
 from harness.errors import Diverged
 from harness.nn import training
 from harness.nn.hardware import Hardware
@@ -70,6 +70,13 @@ def test_an_epoch_shows_each_row_of_each_part_once_with_its_own_features(lab):
 
     training.train(model, parts, loss, RECIPE.shortened(0), 0)
     assert sorted(rows) == list(range(len(features)))
+
+
+def test_own_features_tell_apart_items_with_the_same_texts(lab):
+    features = lab.features(lambda items: np.array([[float(each)] for each in items.ids]))
+    for ids in (["1", "2"], ["3", "4"]):
+        found = features.read(Items.of(["amber", "birch"], ids=ids), np.arange(2))
+        assert found.values[:, 0].tolist() == [float(each) for each in ids]
 
 
 def test_a_loss_that_is_not_finite_is_an_error(lab):

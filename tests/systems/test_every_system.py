@@ -39,8 +39,9 @@ def test_passes_the_conformance_suite(system):
 
 @pytest.mark.parametrize("profile", ["deep", "paper"])
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_runs_where_layers_train(profiles, system, profile):
-    for kind, language in (("multi", "en"), ("pairs", "ar")):
+def test_runs_where_layers_train(profiles, monkeypatch, system, profile):
+    for kind, language, precision in (("multi", "en", "bf16"), ("pairs", "ar", "fp32")):
+        monkeypatch.setenv("HARNESS_PRECISION", precision)
         assert np.isfinite(scored(system, profiles[profile], tiny_tasks.dataset(kind, 24, language=language)))
 
 
@@ -78,7 +79,9 @@ def test_crowd_methods_need_named_annotators_who_need_not_overlap(profiles, syst
         scored(system, profiles["quick"], voted_by(np.full(len(rows), -1)))
 
 
-def test_slant_trains_an_xlnet_whole(profiles, tmp_path):
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_slant_trains_an_xlnet_whole(profiles, tmp_path, monkeypatch, precision):
+    monkeypatch.setenv("HARNESS_PRECISION", precision)
     xlnet = tiny_tasks.write_model(tmp_path / "xlnet", "xlnet")
     run = tiny.experiment("slant", profiles["paper"], encoders=[xlnet], parameters={"epochs": 1})
     assert np.isfinite(run.fit(run.plan.defaults, 0, ["dev"]).facts["dev_score"])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from harness.nn.architectures import Layers, PaddedModel, dropout, tower
 from harness.nn.checkpoint import Checkpoint
+from harness.nn.layers import Layers, PaddedModel, dropout, tower
 from harness.nn.packed import by_length
 from harness.nn.tokens import ID, SECOND, tokenise
 from harness.plugin.tiny_tasks import write_model
@@ -17,7 +17,7 @@ SECONDS = ["stone", "river table", "door", "", "paper " * 9]
 @pytest.fixture(scope="module")
 def checkpoints(tmp_path_factory):
     folder = tmp_path_factory.mktemp("towers")
-    kinds = ("bert", "roberta", "xlm-roberta", "xlnet", "distilbert")
+    kinds = ("bert", "roberta", "xlm-roberta", "xlnet", "distilbert", "gpt2", "llama", "gpt_neox")
     return {kind: Checkpoint.find(str(write_model(folder / kind, kind))) for kind in kinds}
 
 
@@ -25,17 +25,17 @@ def packed(checkpoint, second=SECONDS):
     return tokenise(checkpoint, TEXTS, second, 64)[0].take(np.arange(len(TEXTS)), "cpu")
 
 
-@pytest.mark.parametrize("first_only", [False, True])
+@pytest.mark.parametrize("summarise", [False, True])
 @pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
-def test_packed_layers_give_the_stock_models_outputs_and_gradients(checkpoints, kind, first_only):
+def test_packed_layers_give_the_stock_models_outputs_and_gradients(checkpoints, kind, summarise):
     stock = checkpoints[kind].load("AutoModel").double().eval()
     for weight in stock.parameters():  # a fresh model's attention is nearly uniform, which would hide a wrong mask
         weight.data.add_(torch.randn(weight.shape, generator=torch.Generator().manual_seed(weight.numel())) * 0.2)
     ours = copy.deepcopy(stock)
     checkpoints[kind].tokenizer.backend_tokenizer.no_truncation()
     each = [checkpoints[kind].tokenizer([a], [b], return_tensors="pt") for a, b in zip(TEXTS, SECONDS, strict=True)]
-    expected = torch.cat([stock(**one).last_hidden_state[0, : 1 if first_only else None] for one in each])
-    (found,) = tower(ours)(packed(checkpoints[kind]), first_only=first_only)
+    expected = torch.cat([stock(**one).last_hidden_state[0, : 1 if summarise else None] for one in each])
+    (found,) = tower(ours)(packed(checkpoints[kind]), summarise=summarise)
     assert isinstance(tower(ours), Layers)
     torch.testing.assert_close(found, expected)
     for output in (expected, found):
@@ -45,7 +45,10 @@ def test_packed_layers_give_the_stock_models_outputs_and_gradients(checkpoints, 
             torch.testing.assert_close(mine.grad, theirs.grad, msg=name)
 
 
-@pytest.mark.parametrize(("kind", "summary"), [("xlnet", -1), ("distilbert", 0)])
+@pytest.mark.parametrize(
+    ("kind", "summary"),
+    [("xlnet", [-1]), ("distilbert", [0]), ("gpt2", [-1]), ("llama", [-1]), ("gpt_neox", slice(None))],
+)
 def test_another_architecture_runs_whole_and_padding_changes_nothing(checkpoints, kind, summary):
     model, batch = checkpoints[kind].load("AutoModel").eval(), packed(checkpoints[kind], None)
     alone = [
@@ -53,7 +56,23 @@ def test_another_architecture_runs_whole_and_padding_changes_nothing(checkpoints
     ]
     assert isinstance(tower(model), PaddedModel)
     torch.testing.assert_close(tower(model)(batch)[0], torch.cat(alone))
-    torch.testing.assert_close(tower(model)(batch, first_only=True)[0], torch.stack([one[summary] for one in alone]))
+    torch.testing.assert_close(
+        tower(model)(batch, summarise=True)[0], torch.stack([one[summary].mean(0) for one in alone])
+    )
+    assert len(tower(model)(batch, summarise=True)[0].unique(dim=0)) == len(TEXTS)
+
+
+@pytest.mark.parametrize("summarise", [False, True])
+@pytest.mark.parametrize("kind", ["roberta", "distilbert"])
+def test_sizes_rounded_up_for_mps_change_no_text(checkpoints, monkeypatch, kind, summarise):
+    model, batch, shapes = tower(checkpoints[kind].load("AutoModel").eval()), packed(checkpoints[kind]), set()
+    (exact,) = model(batch, summarise=summarise)
+    for module in ("layers", "packed"):
+        monkeypatch.setattr(f"harness.nn.{module}.few_shapes", lambda _: True)
+    linear = next(each for each in model.modules() if isinstance(each, torch.nn.Linear))
+    linear.register_forward_hook(lambda _, given, __: shapes.add(given[0].shape[-2]))
+    torch.testing.assert_close(model(batch, summarise=summarise)[0], exact)
+    assert shapes == {128 if kind == "roberta" else 64}
 
 
 def test_bf16_filler_tokens_change_no_text(checkpoints):

@@ -1,0 +1,46 @@
+import pytest
+import torch
+
+from harness import HarnessError
+from harness.nn.hardware import Hardware, naming_memory_errors, plain_attention
+
+
+@pytest.mark.parametrize(("instructions", "precision"), [({"avx512_bf16": True}, "bf16"), ({"avx2": True}, "fp32")])
+def test_precision_follows_the_processor(monkeypatch, instructions, precision):
+    monkeypatch.delenv("HARNESS_PRECISION")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions, raising=False)
+    assert Hardware.choose("cpu").precision == precision
+
+
+def test_an_older_torch_still_describes_the_processor(monkeypatch):
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.delenv("HARNESS_PRECISION")
+    assert Hardware.choose("cpu").cpu
+    assert Hardware.choose("cpu").precision == "bf16"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
+def test_a_gpu_that_fails_gives_way_to_the_cpu_unless_it_was_asked_for(monkeypatch, capsys):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert Hardware.choose().device == "cpu"
+    assert "cuda device does not work" in capsys.readouterr().err
+    with pytest.raises(HarnessError, match="--device cuda does not work"):
+        Hardware.choose("cuda")
+
+
+def test_running_out_of_memory_is_named_and_other_errors_pass():
+    with pytest.raises(HarnessError, match=r"machine ran out of memory.*batch_size"), naming_memory_errors():
+        torch.empty(2**60, dtype=torch.uint8)
+    for error in (torch.OutOfMemoryError("CUDA"), RuntimeError("MPS backend out of memory")):
+        with pytest.raises(HarnessError, match=r"GPU ran out of memory.*--device cpu"), naming_memory_errors():
+            raise error
+    with pytest.raises(RuntimeError, match="size"), naming_memory_errors():
+        torch.ones(2) + torch.ones(3)
+
+
+def test_cudnns_attention_is_off_within_our_blocks_only():
+    before = torch.backends.cuda.cudnn_sdp_enabled()
+    with plain_attention(torch.device("cuda")):
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled() == before
