@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+OLDEST ?= .venv-oldest
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: .venv/base.stamp
 	$(BIN)/harness run --system slant --task demo --out .demo
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The tests again, in an environment of their own with the lowest version that pyproject.toml allows for each library.
+test-oldest: .venv/dev.stamp
+	$(BIN)/python -m uv venv --quiet --allow-existing --python $(BIN)/python $(OLDEST)
+	$(BIN)/python -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --upgrade --editable ".[dev]"
+	$(OLDEST)/bin/pytest
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -5,12 +5,12 @@ import os
 import shutil
 from pathlib import Path, PurePosixPath
 
+from filelock import FileLock
+
 from harness.data.definition import File
 from harness.errors import HarnessError
 from harness.files import atomic, cache_folder
-from harness.progress import console, note
-
-TIMEOUT = 8  # seconds of silence from a server
+from harness.progress import note
 
 
 def file_hash(path: Path, algorithm: str = "sha256") -> str:
@@ -30,23 +30,27 @@ def _cached(file: File) -> Path:
 
 
 def _download(file: File, task: str) -> Path:
-    import pooch
-    import requests
+    """The bytes of an unfinished download stay in the cache under another name, and the next download adds to them."""
+    from harness.data.transfer import transfer
 
-    note(f"Downloading {file.url}")
+    path = _cached(file)
+    unfinished = path.with_name(f"{path.name}.unfinished")
     by_hand = f"download {file.url} by hand and run `harness fetch {task} --from PATH`"
-    download = pooch.HTTPDownloader(progressbar=console.is_interactive, chunk_size=1 << 20, timeout=TIMEOUT)
-    with atomic(_cached(file)) as scratch:
-        try:
-            download(file.url, str(scratch), None)
-        except requests.RequestException as error:
-            reason = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-            raise HarnessError(
-                f"Could not download {file.path} ({reason}). Check the network and try again, or {by_hand}."
-            ) from error
-        if not _is_intact(scratch, file):
-            raise HarnessError(f"The download of {file.path} has a wrong checksum. Try again, or {by_hand}.")
-    return _cached(file)
+    with FileLock(cache_folder("locks") / f"{path.parent.name}.lock"):
+        if find(file, task):  # another process held the lock, and has downloaded it
+            return path
+        note(f"Downloading {file.url}")
+        with atomic(path) as scratch:
+            try:
+                transfer(str(file.url), unfinished)
+            except HarnessError as error:
+                raise HarnessError(
+                    f"Could not download {file.path} ({error}). Check the network and try again, or {by_hand}."
+                ) from error
+            unfinished.replace(scratch)
+            if not _is_intact(scratch, file):
+                raise HarnessError(f"The download of {file.path} has a wrong checksum. Try again, or {by_hand}.")
+    return path
 
 
 def checksum(file: File, path: Path) -> str:

@@ -5,11 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.definition import SetDefinition
-from harness.data.downloads import TIMEOUT
 from harness.errors import HarnessError
 from harness.files import cache_folder
 
 PREFIX = "hf:"
+
+
+def _check_reachable(name: str, revision: str) -> None:
+    """Wait up to a minute for the Hub. Without it, `datasets` would take whichever revision it has in the cache."""
+    from huggingface_hub import constants
+    from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
+
+    if not constants.HF_HUB_OFFLINE:
+        url = f"{constants.ENDPOINT}/api/datasets/{name}/revision/{revision}"
+        answer = http_backoff("GET", url, max_retries=6, max_wait_time=32, headers=build_hf_headers(), timeout=60)
+        hf_raise_for_status(answer)
 
 
 def hub_splits(definition: SetDefinition) -> dict[str, Any]:
@@ -19,21 +29,12 @@ def hub_splits(definition: SetDefinition) -> dict[str, Any]:
     if not (re.fullmatch(r"[\w.-]+/[\w.-]+", name) or (Path(name).is_absolute() and Path(name).is_dir())):
         raise HarnessError(f"'{name}' is not a Hub data set. Write it as {PREFIX}owner/name.")
     import datasets
-    import huggingface_hub
 
     try:
-        if not (Path(name).is_absolute() or huggingface_hub.constants.HF_HUB_OFFLINE):
-            # This fails at once without a network, where `load_dataset` would retry for half a minute.
-            huggingface_hub.HfApi().dataset_info(name, revision=definition.revision, timeout=TIMEOUT)
-        return dict(
-            datasets.load_dataset(
-                name,
-                definition.subset,
-                revision=definition.revision,
-                cache_dir=str(cache_folder("data") / "hub"),
-                download_config=datasets.DownloadConfig(max_retries=0),
-            )
-        )
+        if not Path(name).is_absolute():
+            _check_reachable(name, definition.revision or "main")
+        cache = str(cache_folder("data") / "hub")
+        return dict(datasets.load_dataset(name, definition.subset, revision=definition.revision, cache_dir=cache))
     except Exception as error:  # the library passes on the errors of its HTTP client, file systems and parsers
         reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise HarnessError(

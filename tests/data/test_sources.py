@@ -1,13 +1,10 @@
-"""Checked downloads, and the loaders of the large sets, on small generated files served from loopback."""
+"""Finding checked files, and the loaders of the large sets, on small generated files served from loopback."""
 
 import csv
-import errno
 import hashlib
 import io
 import re
-import socket
 import tarfile
-from pathlib import Path
 
 import pytest
 
@@ -32,7 +29,7 @@ def as_csv(rows, **dialect):
 
 
 def kept(cache):
-    return [path for path in cache.rglob("*") if path.is_file()]
+    return list(cache.rglob("my.csv"))
 
 
 @pytest.fixture
@@ -58,34 +55,6 @@ def test_harness_data_comes_first_and_is_checked(server, remote, tmp_path, monke
     with pytest.raises(HarnessError, match="checksum is wrong"):
         load_task(remote)
     assert not server.requests
-
-
-@pytest.mark.parametrize("fault", ["wrong checksum", "HTTP 404", "ConnectionError", "Timeout"])
-def test_a_failed_download_says_what_to_do_and_leaves_nothing(server, remote, own_cache, monkeypatch, fault):
-    (server.folder / "my.csv").write_bytes(TABLE[:-9])
-    if fault == "HTTP 404":
-        (server.folder / "my.csv").unlink()
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        if fault == "Timeout":
-            silent.listen()
-            monkeypatch.setattr("harness.data.downloads.TIMEOUT", 0.05)
-        if fault in ("ConnectionError", "Timeout"):
-            remote.write_text(remote.read_text().replace(f":{server.server_port}/", f":{silent.getsockname()[1]}/"))
-        with pytest.raises(HarnessError, match=f"{fault}.*harness fetch .* --from PATH"):
-            load_task(remote)
-    assert not kept(own_cache)
-
-
-def test_a_full_disk_says_so_and_leaves_nothing(remote, own_cache, monkeypatch):
-    def fill(self, url, path, pooch):
-        Path(path).write_bytes(TABLE[:5])
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr("pooch.HTTPDownloader.__call__", fill)
-    with pytest.raises(HarnessError, match=r"No space left on device\. Free some space"):
-        load_task(remote)
-    assert not kept(own_cache)
 
 
 def test_files_downloaded_by_hand_are_known_by_their_content(server, remote, save):
@@ -139,14 +108,6 @@ def test_yelp5(server, save, monkeypatch):
         assert (data.test_items.texts[3], data.test.labels[3, 0]) == ('test 3\n"so"', 3)
         assert (len(data.train), len(data.dev)) == (34, 6)
     assert asked == [("Yelp/yelp_review_full", 40)]
-
-
-def test_a_hub_without_the_set_is_asked_once_and_gets_a_message(server, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
-    with pytest.raises(HarnessError, match=r"Could not load Yelp/yelp_review_full.*404.*network"):
-        load_task("yelp5")
-    assert len({path for path in server.requests if "yelp_review_full" in path}) == 1
 
 
 @pytest.mark.parametrize("base", ["goemotions-raters", "goemotions-raters-ekman"])
