@@ -24,7 +24,7 @@ from harness import Items, Recipe, supervised
 from harness.plugin import tiny_tasks
 from harness.plugin.registry import BUILT_IN, listed
 from harness.runner.experiment import Experiment
-from harness.runner.options import Request
+from harness.runner.options import RunOptions
 
 TOLERANCE = {"fp32": 0.005, "bf16": 0.05}
 """The mean distance of the probabilities from the CPU's in fp32."""
@@ -49,7 +49,7 @@ def probabilities(system: str, profile: Path, device: str, precision: str) -> np
     empty_cache()
     os.environ["HARNESS_PRECISION"] = precision
     fixed = {} if system == "prior" else {"dropout": 0, "epochs": 2, "calibrate": False}
-    plan = Request(system, None, profile, device=device, parameters=fixed).plan()
+    plan = RunOptions(system, None, profile, device=device, parameters=fixed).plan()
     return Experiment(plan, tiny_tasks.dataset("pairs")).fit(plan.defaults, 0, ["dev"]).predictions["dev"].probabilities
 
 
@@ -86,7 +86,7 @@ def speed(shape: str, texts: str, size: int, device: str) -> dict[str, str]:
     items = Items.of([" ".join(rng.choice(tiny_tasks.FILLERS, length)) for length in lengths])
     train = dataset.train.with_items(items)
     dataset = replace(dataset, info=replace(dataset.info, max_tokens=128), train=train, train_truth=None)
-    plan = Request("hard-labels", None, "paper", encoders=[random_encoder(shape)], device=device).plan()
+    plan = RunOptions("hard-labels", None, "paper", encoders=[random_encoder(shape)], device=device).plan()
     lab = Experiment(plan, dataset).lab(0)
 
     def ours() -> float:

@@ -11,7 +11,7 @@ from sentence_transformers import SentenceTransformer
 
 from harness import Items, load_task
 from harness.runner.experiment import Experiment
-from harness.runner.options import Request
+from harness.runner.options import RunOptions
 
 WORK = [
     (MINILM, "lewidi/md-agreement", 1000),
@@ -22,7 +22,7 @@ WORK = [
 
 def row(model: str, task: str, size: int) -> dict[str, str]:
     dataset = load_task(task).sets[0]
-    encoder = Experiment(Request("soft-labels", None, encoders=[model]).plan(), dataset).equipment.encoders[0]
+    encoder = Experiment(RunOptions("soft-labels", None, encoders=[model]).plan(), dataset).equipment.encoders[0]
     items, hardware = dataset.train.items.take(slice(size)).alone(), encoder.hardware
     peer = SentenceTransformer(str(encoder.checkpoint.folder), device=hardware.device).to(hardware.dtype)
     peer.max_seq_length = encoder.max_tokens

@@ -14,7 +14,7 @@ from measuring import MINILM, ROBERTA, empty_cache, machine, show, timed, traine
 from harness import Lab, Recipe, load_task, supervised
 from harness.nn.tokens import tokenise
 from harness.runner.experiment import Experiment
-from harness.runner.options import Request
+from harness.runner.options import RunOptions
 from harness.runner.sweep.time_estimate import operations_a_second
 
 TASKS = {"lewidi/md-agreement": 32, "yelp5-small": 8}  # with the batch size: about 1,200 tokens a step in both
@@ -22,7 +22,9 @@ RECIPE = Recipe(epochs=1, batch_size=32, learning_rate=5e-5, weight_decay=0.01, 
 
 
 def lab_for(model: str, task: str, seed: int = 0) -> Lab:
-    return Experiment(Request("hard-labels", None, "paper", encoders=[model]).plan(), load_task(task).sets[0]).lab(seed)
+    return Experiment(RunOptions("hard-labels", None, "paper", encoders=[model]).plan(), load_task(task).sets[0]).lab(
+        seed
+    )
 
 
 def ours(lab: Lab, train, recipe: Recipe):

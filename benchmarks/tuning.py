@@ -15,7 +15,7 @@ from measuring import empty_cache, machine, show, timed, trainer
 import harness
 from harness.files import cache_folder
 from harness.runner.experiment import Experiment
-from harness.runner.options import Request
+from harness.runner.options import RunOptions
 from harness.runner.tuning import RANDOM_START
 
 
@@ -60,7 +60,7 @@ def main() -> None:
     setting = {"profile": "deep", "encoders": [options.encoder], "split": "dev"}
     empty_cache()
     own, _ = timed(lambda: harness.run("hard-labels", task, **setting))
-    peer, _ = timed(lambda: with_trainer(Experiment(Request("hard-labels", None, **setting).plan(), task.sets[0])))
+    peer, _ = timed(lambda: with_trainer(Experiment(RunOptions("hard-labels", None, **setting).plan(), task.sets[0])))
     before = set(cache_folder("encodings").iterdir())
     harness.run("soft-labels", task, trials=0, seeds=1, **setting)
     again = len(set(cache_folder("encodings").iterdir()) - before)

@@ -2,8 +2,9 @@ from .auditing.audit import Audit, audit
 from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
 from .crowd.trust import AgreementGraph, agreement_graph
 from .data.items import Items
-from .data.labels import Findings, Prediction, Schema, Split, TrainingData, Votes
-from .data.loading import load_task
+from .data.labels import Findings, Prediction, Schema, SetInfo, Split, TrainingData, Votes
+from .data.loading import fetch, load_task
+from .data.task import Task
 from .errors import Declined, HarnessError
 from .nn.batch import Batch
 from .nn.calibration import Calibration
@@ -12,12 +13,19 @@ from .nn.encoder import Encoder
 from .nn.losses import cross_entropy, mean_where, mixup, sharpen, squared_error, supervised
 from .nn.meta import MetaOptimiser, estimated_meta_loss, trial_step
 from .nn.recipe import Recipe
+from .plugin.conformance import check
 from .plugin.lab import Lab
 from .plugin.out_of_fold import out_of_fold
 from .plugin.parameters import from_profile, param
 from .plugin.system import NeuralSystem, System
+from .results.kit import kit
 from .results.outside_files import score
+from .results.submit import export
+from .runner.describe import describe
+from .runner.enter import submit
 from .runner.run import Result, run
+from .runner.scaffold import new
+from .runner.sweep.sweep import Status, sweep
 from .saving.model import Model, load
 
 __all__ = [
@@ -43,28 +51,39 @@ __all__ = [
     "Recipe",
     "Result",
     "Schema",
+    "SetInfo",
     "Split",
+    "Status",
     "System",
+    "Task",
     "TrainingData",
     "Votes",
     "agreement_graph",
     "audit",
+    "check",
     "cross_entropy",
     "dawid_skene",
+    "describe",
     "estimated_meta_loss",
+    "export",
+    "fetch",
     "from_profile",
+    "kit",
     "load",
     "load_task",
     "mean_where",
     "mixup",
     "needs_annotators",
+    "new",
     "out_of_fold",
     "param",
     "run",
     "score",
     "sharpen",
     "squared_error",
+    "submit",
     "supervised",
+    "sweep",
     "trial_step",
     "weighted_vote",
 ]

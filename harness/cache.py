@@ -20,7 +20,7 @@ from filelock import FileLock
 from harness.errors import HarnessError
 from harness.files import MAKE_ROOM, PARTIAL, atomic, cache_folder, remove
 
-KINDS = ("encodings", "augmentations", "models", "stages", "studies")
+KINDS = ("encodings", "augmentations", "models", "ledgers", "stages", "studies")
 RECORD = "record.json"
 
 
@@ -154,6 +154,10 @@ def stored(kind: str, name: str, make: Callable[[Path], dict[str, Any]]) -> Stor
     return entry
 
 
+def holds(kind: str, name: str) -> bool:
+    return read(cache_folder(kind) / name) is not None
+
+
 def gathered(
     kind: str, series: str, wanted: Iterable[str], make: Callable[[list[str], Path], object]
 ) -> Iterator[tuple[Stored, dict[str, int]]]:
@@ -225,7 +229,7 @@ def trim() -> None:
     excess = sum(nbytes for _, nbytes, _ in found) - budget()
     for used, nbytes, folder in sorted(found):
         unfinished = folder.name.startswith(PARTIAL)
-        spared = 86_400 if unfinished or folder.parent.name in ("models", "studies") else 600
+        spared = 86_400 if unfinished or folder.parent.name in ("ledgers", "models", "studies") else 600
         if used < time.time() - spared and (excess > 0 or unfinished):
             remove(folder)
             excess -= nbytes

@@ -40,4 +40,5 @@ def naming_faults(where: object, known: Iterable[str]) -> Iterator[None]:
         is_name = fault["type"] == "string_pattern_mismatch" and fault["loc"][-1] in ("name", "[key]")
         problem = "use up to 64 letters, digits, hyphens and dots" if is_name else fault["msg"]
         place = ".".join(map(str, fault["loc"]))
-        raise HarnessError(f"{where}: `{place}`: {problem.removeprefix('Value error, ').rstrip('.')}.") from error
+        problem = problem.removeprefix("Value error, ").rstrip(".")
+        raise HarnessError(f"{where}: `{place}`: {problem}." if place else f"{where}: {problem}.") from error

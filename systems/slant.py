@@ -23,6 +23,8 @@ from harness import (
     supervised,
 )
 
+NO_GENERATOR = "no generator speaks this language, so a second substitution took its place."
+
 
 class SLaNT(NeuralSystem):
     name = "slant"
@@ -53,7 +55,8 @@ class SLaNT(NeuralSystem):
         copies = augment(train.items.take(suspects), lab) if self.augmentation and len(suspects) else []
         rows = np.concatenate([np.arange(len(train)), *[suspects] * len(copies)])
         counts = {"continuation": float(lab.can_continue)} if self.augmentation else {}
-        self.findings = Findings(flagged=noisy, relabelled=targets.argmax(-1), counts=counts)
+        notes = (NO_GENERATOR,) if self.augmentation and not lab.can_continue else ()
+        self.findings = Findings(flagged=noisy, relabelled=targets.argmax(-1), counts=counts, notes=notes)
         return self.retrain(encoders[0], [train.items, *copies], targets[rows], noisy[rows], lab)
 
     def retrain(

@@ -18,6 +18,7 @@ from harness import (
 class TMV(NeuralSystem):
     name = "tmv"
     uses = ("annotators",)
+    papers_encoders = ("FacebookAI/roberta-base",)
 
     min_common = param(10, least=1, help="T: the common items that make an edge.")
     quantile = param(

@@ -9,11 +9,11 @@ import sys
 import harness
 from harness.plugin import tiny_tasks
 from harness.runner.experiment import Experiment
-from harness.runner.options import Request
+from harness.runner.options import RunOptions
 
 
 def experiment(system, profile, dataset=None, **options):
-    plan = Request(system, None, profile, **{"device": "cpu"} | options).plan()
+    plan = RunOptions(system, None, profile, **{"device": "cpu"} | options).plan()
     return Experiment(plan, dataset or tiny_tasks.dataset("single"))
 
 

@@ -16,7 +16,8 @@ from harness.nn.recipe import Recipe
 from harness.plugin.lab import Lab
 from harness.plugin.out_of_fold import out_of_fold
 from harness.runner.experiment import Experiment
-from harness.runner.options import Request
+from harness.runner.options import RunOptions
+from harness.systems import BASELINE
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 """Smaller than the first of `quick`, whose first multilingual encoder is small already."""
@@ -48,7 +49,7 @@ class TextModel:
         info, split = self.whole.info, self.whole.split
         encoder = self.encoder or (ENGLISH if info.language == "en" and not self.profile else None)
         encoders = [encoder] if encoder else []
-        request = Request("soft-labels", None, self.profile or "quick", encoders=encoders, device=self.device)
+        request = RunOptions(BASELINE, None, self.profile or "quick", encoders=encoders, device=self.device)
         experiment = Experiment(request.plan(), Dataset(info, split, split, split.items, None))
         return Lab(TrainingData(info, split, split), 0, experiment.equipment)
 

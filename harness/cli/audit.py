@@ -4,7 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness.cli import options, reading
+from harness.cli.options import (
+    DeviceFlag,
+    JsonFlag,
+    ReadingFlags,
+)
 
 Aggregate = Annotated[
     str | None,
@@ -13,23 +17,18 @@ Aggregate = Annotated[
 
 
 def command(
+    *,
     source: Annotated[str, Argument(metavar="FILE|TASK", help="A data file, a task's TOML or a built-in task.")],
     aggregate: Aggregate = None,
     encoder: Annotated[str | None, Option("--encoder", help="A Hub id or a folder. [default: a MiniLM]")] = None,
     profile: Annotated[str | None, Option("--profile", help="Use its first encoder, and train as it does.")] = None,
-    device: options.Device = None,
-    column: reading.Column = None,
-    kind: reading.Kind = None,
-    classes: reading.Classes = None,
-    language: reading.Language = None,
-    encoding: reading.Encoding = None,
-    sheet: reading.Sheet = None,
+    device: DeviceFlag = None,
+    reading: ReadingFlags,
     out: Annotated[Path, Option("--out", help="The folder that holds audit/.")] = Path(),
-    as_json: options.Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Find the suspect labels and the weak annotators of a data set."""
     from harness.auditing.audit import audit
 
-    how = reading.reading_of(column, kind, classes, language, encoding, sheet)
-    done = audit(source, aggregate=aggregate, encoder=encoder, profile=profile, device=device, reading=how, out=out)
+    done = audit(source, aggregate=aggregate, encoder=encoder, profile=profile, device=device, reading=reading, out=out)
     print(json.dumps(done.summary | {"folder": str(done.folder)}, indent=2) if as_json else done)

@@ -3,12 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from harness.cli import options
+from harness.cli.options import (
+    JsonFlag,
+)
 
 
 def command(
     clear: Annotated[bool, Option("--clear", help="Remove every computed result. Downloads stay.")] = False,
-    as_json: options.Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show where the cache is and what it holds, or clear it."""
     from harness import cache

@@ -4,31 +4,30 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness.cli import reading
-from harness.cli.options import Json, Out, Task
-from harness.cli.score import Split
+from harness.cli.options import (
+    JsonFlag,
+    LoadingFlags,
+    OutFlag,
+    SplitFlag,
+    TaskFlag,
+)
 
-Entry = Annotated[str, Argument(help="An entry's name on the board, or the path of any predictions.")]
+EntryName = Annotated[str, Argument(help="An entry's name on the board, or the path of any predictions.")]
 
 
 def command(
-    a: Entry,
-    b: Entry,
-    task: Task,
-    split: Split = None,
+    *,
+    a: EntryName,
+    b: EntryName,
+    task: TaskFlag,
+    split: SplitFlag = None,
     profile: Annotated[str | None, Option("--profile", help="Look for the names on this profile's boards.")] = None,
     noise: Annotated[str | None, Option("--noise", help="Look for them on boards with this noise, or none.")] = None,
     dev: Annotated[str | None, Option("--dev", help="Look for them on boards with a noisy or a clean dev.")] = None,
     items: Annotated[int, Option("--items", min=0, help="How many of the items that differ most to list.")] = 10,
-    limit: reading.Limit = None,
-    metric: Annotated[str | None, Option("--metric", help="Compare by this metric instead of the main one.")] = None,
-    column: reading.Column = None,
-    kind: reading.Kind = None,
-    classes: reading.Classes = None,
-    encoding: reading.Encoding = None,
-    sheet: reading.Sheet = None,
-    out: Out = Path(),
-    as_json: Json = False,
+    loading: LoadingFlags,
+    out: OutFlag = Path(),
+    as_json: JsonFlag = False,
 ) -> None:
     """Test whether two entries really differ, and show where."""
     from harness.boards.comparison import compare, find_entries
@@ -36,8 +35,7 @@ def command(
     from harness.data.loading import load_task
     from harness.data.noise import parse_noise
 
-    how = reading.reading_of(column, kind, classes, None, encoding, sheet)
-    loaded = load_task(task, limit=limit, metric=metric, reading=how)
+    loaded = load_task(task, **loading)
     wanted = {"profile": profile, "dev": dev, "noise": noise}
     wanted = {key: parse_noise(value) if key == "noise" else value for key, value in wanted.items() if value}
     compared = compare(find_entries([a, b], loaded, out, wanted), loaded, split, items)

@@ -3,20 +3,23 @@ from typing import Annotated
 
 from typer import Option
 
-from harness.cli.score import ItsTask, Predictions, Split
+from harness.cli.options import (
+    ItsTaskFlag,
+    PredictionsPath,
+    SplitFlag,
+)
 
 
 def command(
-    path: Predictions,
-    task: ItsTask = None,
+    path: PredictionsPath,
+    task: ItsTaskFlag = None,
     to: Annotated[Path, Option("--to", help="The zip to write.")] = Path("res.zip"),
-    split: Split = None,
+    split: SplitFlag = None,
     seed: Annotated[int | None, Option("--seed", help="Whose predictions. [default: the first seed's]")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace the zip if it exists.")] = False,
 ) -> None:
     """Write a submission as LeWiDi's official res.zip."""
-    from harness.results.outside_files import receive
     from harness.results.submit import export
 
-    export(*receive(path, task, split), to, split=split, seed=seed, replace=replace)
+    export(path, task, to, split=split, seed=seed, replace=replace)
     print(f"Wrote {to}")

@@ -4,7 +4,10 @@ from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from harness.cli.options import Json, Out
+from harness.cli.options import (
+    JsonFlag,
+    OutFlag,
+)
 
 # --check exits with 1 when something is wrong, and with this when all that it could verify is right.
 UNVERIFIED = 3
@@ -14,8 +17,8 @@ def command(
     check: Annotated[bool, Option("--check", help="Write nothing; fail unless every board is verified.")] = False,
     task: Annotated[str | None, Option("--task", help="Only this task's boards, scored with its labels.")] = None,
     form: Annotated[Literal["text", "latex"], Option("--format", help="latex prints systems by noise rate.")] = "text",
-    out: Out = Path(),
-    as_json: Json = False,
+    out: OutFlag = Path(),
+    as_json: JsonFlag = False,
 ) -> None:
     """Rebuild leaderboard/ from submissions/."""
     from harness.boards.leaderboard import rebuild

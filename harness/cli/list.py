@@ -3,12 +3,12 @@ from typing import Annotated
 
 from typer import Argument
 
-from harness.cli import options
+from harness.cli.options import (
+    JsonFlag,
+)
 
 
-def command(
-    what: Annotated[str | None, Argument(metavar="[systems|tasks]")] = None, as_json: options.Json = False
-) -> None:
+def command(what: Annotated[str | None, Argument(metavar="[systems|tasks]")] = None, as_json: JsonFlag = False) -> None:
     """List the systems and the tasks."""
     from harness.data.catalog import builtin_tasks
     from harness.names import match

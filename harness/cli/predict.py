@@ -3,21 +3,26 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness.cli import options, reading
+from harness.cli.options import (
+    DeviceFlag,
+    Flags,
+    Given,
+    JsonFlag,
+)
+from harness.data.table.reading import Reading
 
 
 def command(
+    *,
     model: Annotated[Path, Argument(help="The folder that --save-model wrote.")],
     file: Annotated[Path, Argument(help="A table with a text column, or a .txt file with a text on each line.")],
     output: Annotated[Path | None, Option("--output", help="A CSV file to write. [default: standard output]")] = None,
-    device: options.Device = None,
-    column: reading.Column = None,
-    encoding: reading.Encoding = None,
-    sheet: reading.Sheet = None,
-    as_json: options.Json = False,
+    device: DeviceFlag = None,
+    reading: Annotated[Given, Flags(Reading, without=("kind", "classes", "language"))],
+    as_json: JsonFlag = False,
 ) -> None:
     """Label a file of any length with a saved model."""
     from harness.saving.model import load
     from harness.saving.predict_file import label_file
 
-    label_file(load(model, device), file, reading.reading_of(column, encoding=encoding, sheet=sheet), output, as_json)
+    label_file(load(model, device), file, Reading(**reading), output, as_json)

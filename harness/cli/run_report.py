@@ -1,20 +1,27 @@
 """What `harness run` prints at the end."""
 
 import shlex
-from pathlib import Path
 
 from harness.boards.board import shipped_folder
 from harness.boards.render.tables import TableCell, duration, grid, number
 from harness.cli.terminal import terminal_board, terminal_table
+from harness.declaring import words_for
+from harness.runner.options import SINGLE_RUN, RunOptions
 from harness.runner.run import Result
 
 
-def report(result: Result, task: str, profile: str, encoders: list[str], out: Path) -> str:
-    """The board, the run's own table, and where things were written. The arguments are the options as typed."""
+def report(result: Result, options: RunOptions) -> str:
+    """The board, the run's own table, and where things were written."""
     setting, paths = result.manifest.setting, {name: getattr(result, name) for name in ("submission", "board", "model")}
     lines = [f"{name.capitalize()}: {path}" for name, path in paths.items() if path]
     if result.board and not (shipped_folder() / f"{setting.board}.json").exists():
-        lines.append(f"To compare every system in this setting: {sweep_command(result, task, profile, encoders, out)}")
+        lines.append(f"To compare every system in this setting: {sweep_command(options)}")
+    lines += [
+        f"{name}: {record.truncated:,} texts were cut at {record.info['max_tokens']} tokens. "
+        "--max-tokens raises the limit."
+        for name, record in result.manifest.sets.items()
+        if record.truncated
+    ]
     board = terminal_board(result.ranking, list(result.scores)) if result.ranking else ""
     return "\n\n".join(filter(None, [board, result_table(result), "\n".join(lines)]))
 
@@ -34,7 +41,8 @@ def result_table(result: Result) -> str:
         row["Prior"] = number(result.prior[name][metric])
         row["Published"] = TableCell(", ".join(f"{each.value:.3f} {each.system}" for each in published))
         row |= {other: number(scores[other]) for other in ("soft_ce", "f1_macro", "f1_weighted")}
-        rows.append(row | {"Truncated": number(record.truncated, "d"), "Compute": duration(record.seconds)})
+        row |= {extra: number(value) for extra, value in scores.items() if extra.startswith("evaluate/")}
+        rows.append(row | {"Compute": duration(record.seconds)})
     same = ["soft_ce"] if {dataset.info.metric for dataset in result.task.sets} == {"soft_ce"} else []
     noisy = (
         " (noisy labels)"
@@ -45,17 +53,7 @@ def result_table(result: Result) -> str:
     return terminal_table(grid(title.replace("mean of 1 seeds", "one seed"), rows, without=same))
 
 
-def sweep_command(result: Result, task: str, profile: str, encoders: list[str], out: Path) -> str:
-    """The command that fills this run's board with the built-in systems."""
-    setting = result.manifest.setting
-    options = {
-        "--profile": profile if setting.profile != "quick" else None,
-        "--noise": setting.noise,
-        "--dev": "clean" if setting.dev == "clean" else None,
-        "--limit": setting.limit,
-        "--metric": setting.metric,
-        "--out": out if out != Path() else None,
-    }
-    words = [str(word) for option, value in options.items() if value for word in (option, value)]
-    words += [word for encoder in encoders for word in ("--encoder", encoder)]
-    return shlex.join(["harness", "sweep", "--systems", "all", "--tasks", task, *words])
+def sweep_command(options: RunOptions) -> str:
+    """The command that fills a run's board with the built-in systems."""
+    words = words_for(options, without=(*SINGLE_RUN, "parameters", "again", "replace"))
+    return shlex.join(["harness", "sweep", "--systems", "all", "--tasks", str(options.task), *words])

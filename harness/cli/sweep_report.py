@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from harness.boards.advice import advice
-from harness.boards.board import read_board
 from harness.boards.render.tables import duration, one_line
 from harness.cli.terminal import terminal_board
 from harness.runner.sweep.sweep import Status
@@ -34,12 +32,11 @@ def dry_run(statuses: Sequence[Status]) -> str:
     return "\n".join([*map(_line, statuses), "", f"{_tally(statuses)}.{rough}"])
 
 
-def ending(statuses: Sequence[Status], out: Path) -> str:
+def ending(statuses: Sequence[Status]) -> str:
     """What did not run, and each board with the system that it speaks for. Failures come last."""
     parts = ["\n".join([f"{_tally(statuses)}.", *(_line(status) for status in statuses if status.state == "declined")])]
-    done = {status.cell.manifest(out).setting.board: status.cell.task for status in statuses if status.state == "done"}
-    for name, task in done.items():
-        if task and (board := read_board(out / "leaderboard" / f"{name}.json")):
-            parts += [terminal_board(board), advice(board, task)]
+    done = {status.board.setting.board: (status.board, status.cell.task) for status in statuses if status.board}
+    for board, task in done.values():
+        parts += [terminal_board(board), advice(board, task) if task else ""]
     parts.append("\n".join(_line(status) for status in statuses if status.state == "failed"))
     return "\n\n".join(filter(None, parts))

@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from tabulate import tabulate
-
 from harness.crowd.agreement import agreement, krippendorff_alpha
 from harness.data.labels import ANONYMOUS, Schema, Split
 from harness.data.loading import load_task
@@ -46,33 +44,3 @@ def describe_task(name: Any, **options: Any) -> dict[str, Any]:
         "published": [asdict(figure) for figure in task.published],
         "notes": list(task.notes),
     }
-
-
-def _render_set(name: str, facts: dict[str, Any]) -> str:
-    splits = facts["splits"].values()
-    measures = {
-        "items": ("items", ",d"),
-        "votes per item": ("votes_per_item", ".2f"),
-        "annotators": ("annotators", ",d"),
-        "agreement": ("agreement", ".3f"),
-        "Krippendorff's alpha": ("alpha", ".3f"),
-    }
-    rows = [
-        [title, *("-" if split.get(key) is None else format(split[key], form) for split in splits)]
-        for title, (key, form) in measures.items()
-    ]
-    rows += [
-        [f"class {label}", *(f"{split['balance'][label]:.1%}" if "balance" in split else "-" for split in splits)]
-        for label in facts["classes"]
-    ]
-    truth = ", true labels known" if facts["true_labels"] else ""
-    table = tabulate(rows, ["", *facts["splits"]], disable_numparse=True, colalign=("left", "right", "right", "right"))
-    return f"{name}: {facts['kind']} labels, language {facts['language']}, ranked by {facts['metric']}{truth}\n{table}"
-
-
-def render_task(description: dict[str, Any]) -> str:
-    """The result of `describe_task` as text for a terminal."""
-    head = [f"{description['name']} (version {description['version']}): {description['title']}".rstrip(": ")]
-    head += [f"{key.title()}: {description[key]}" for key in ("citation", "licence") if description[key]]
-    sets = [_render_set(name, facts) for name, facts in description["sets"].items()]
-    return "\n\n".join(filter(None, ["\n".join(head), *sets, "\n".join(description["notes"])]))

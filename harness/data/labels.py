@@ -160,3 +160,5 @@ class Findings:
     """A score for each annotator."""
     counts: dict[str, float] = field(default_factory=dict)
     """Other figures, such as the edges of an agreement graph."""
+    notes: tuple[str, ...] = ()
+    """Sentences that the run prints for the user."""

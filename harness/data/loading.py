@@ -26,7 +26,8 @@ from harness.data.table.reading import Reading
 from harness.data.task import Dataset, Published, Task
 from harness.errors import HarnessError
 from harness.files import cache_folder
-from harness.scoring.metrics import check_metric
+from harness.names import match
+from harness.scoring.metrics import METRICS, check_metric
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -151,7 +152,7 @@ def _load_frame(frame: DataFrame, limit: int | None, metric: str | None, keys: d
 
 
 def load_task(
-    source: str | Path | DataFrame,
+    source: str | Path | DataFrame | Task,
     *,
     limit: int | None = None,
     metric: str | None = None,
@@ -159,11 +160,17 @@ def load_task(
 ) -> Task:
     """Load a built-in task, `suite/member`, a task's TOML, a data file, `hf:owner/name` or a pandas frame.
 
-    `limit` keeps a fixed, stratified part of train, and `metric` replaces the main metric.
+    `limit` keeps a fixed, stratified part of train, and `metric` replaces the main metric. `reading` says how to read
+    a data file, as in `{"columns": {"text": "body"}, "kind": "ordinal"}`. A task that is loaded already passes through.
     """
     if limit is not None and limit < 2:
         raise HarnessError(f"--limit {limit}: keep at least 2 train items.")
     keys = reading_keys(reading)
+    if isinstance(source, Task):
+        asked = {"limit": limit, "metric": metric and match(metric, METRICS, "metric"), "reading": keys}
+        if other := [name for name, value in asked.items() if value and value != source.source.get(name)]:
+            raise HarnessError(f"The task was loaded with another `{other[0]}`. Give that option to load_task.")
+        return source
     if not isinstance(source, str | Path):
         return _load_frame(source, limit, metric, keys)
     task = _load(resolve(source, keys), limit, metric)

@@ -18,8 +18,9 @@ from harness.errors import Declined, HarnessError
 from harness.plugin import tiny_tasks
 from harness.plugin.registry import describe
 from harness.plugin.system import System
-from harness.runner.experiment import Experiment, Plan
-from harness.runner.options import Request
+from harness.runner.experiment import Experiment
+from harness.runner.options import RunOptions
+from harness.runner.plan import Plan
 from harness.runner.profiles import load_profile
 
 TOLERANCE = {"fp32": 2e-3, "bf16": 5e-2}
@@ -34,8 +35,11 @@ class Verdict:
 
 
 def check(system: str | Path | type[System]) -> list[Verdict]:
-    """Shapes and sums on each kind of task, then seeding, item order and the ends of the search ranges."""
-    plan = Request(system, None, device="cpu").plan()
+    """Check a system offline, as `harness check` does. Returns a verdict for each check, with `state` and `reason`.
+
+    The checks are shapes and sums on each kind of task, seeding, item order and the ends of the search ranges.
+    """
+    plan = RunOptions(system, None, device="cpu").plan()
     with _sandbox() as folder:
         plan = replace(plan, profile=load_profile(tiny_tasks.write_profiles(folder)["quick"]))
         verdicts = [_verdict(f"{kind} task", partial(_valid, plan, kind)) for kind in tiny_tasks.KINDS]
@@ -67,8 +71,7 @@ def _verdict(name: str, test: Callable[[], object]) -> Verdict:
 def _fitted(plan: Plan, kind: str, **values: object) -> tuple[Callable[[Items], np.ndarray], Items]:
     experiment = Experiment(plan, tiny_tasks.dataset(kind))
     experiment.check()
-    lab, system = experiment.lab(0), plan.system(**plan.defaults | values)
-    system.fit(lab.data, lab)
+    system = experiment.fitted(plan.defaults | values, experiment.lab(0))
     return lambda items: experiment.predict(system, items).probabilities, experiment.dataset.test_items
 
 

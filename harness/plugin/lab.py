@@ -24,7 +24,6 @@ from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
 from harness.nn.losses import supervised
 from harness.nn.recipe import Recipe
-from harness.runner.profiles import load_profile
 from harness.scoring.metrics import lower_is_better, measure
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -46,8 +45,11 @@ class Equipment:
     generator: Checkpoint | None
     hardware: Hardware
     recipe: Recipe
-    code: str
-    """A hash of the system's source, the code that it runs on, and the task's version."""
+    features_recipe: Recipe
+    engine: str
+    """A hash of the code and the libraries that every system runs on."""
+    fingerprint: str
+    """It changes with the system's source, with the files that it read, and with --again."""
 
 
 @dataclass(eq=False)
@@ -79,7 +81,7 @@ class Lab:
     @property
     def features_recipe(self) -> Recipe:
         """A recipe for a head on fixed features, whatever the profile."""
-        return self.recipe if self.encoders[0].frozen else load_profile("quick").default_recipe({})
+        return self.equipment.features_recipe
 
     def download(self, encoders: int = 1, *, augmenters: bool = False) -> None:
         """Fetch the first few encoders, and the models that augment."""
@@ -197,7 +199,9 @@ class Lab:
         """The encoder after masked-language training on the train texts, if it trains whole and has that head."""
         if not (epochs and encoder.trains_whole and masked_lm.predicts_words(encoder.checkpoint)):
             return encoder
-        return masked_lm.adapt(encoder, self.data.train.items, replace(self.recipe, epochs=epochs), self.equipment.code)
+        return masked_lm.adapt(
+            encoder, self.data.train.items, replace(self.recipe, epochs=epochs), self.equipment.engine
+        )
 
     def substituted(self, items: Items, variant: int = 0) -> Items:
         """The items with some neutral words replaced in context. Each variant picks other words."""

@@ -8,7 +8,8 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module, util
@@ -20,12 +21,15 @@ from typing import TYPE_CHECKING, Any
 import harness.systems
 from harness.errors import HarnessError
 from harness.names import fold, match
+from harness.plugin.opened_files import OpenedFiles, is_local
 
 if TYPE_CHECKING:
     from harness.plugin.system import System
 
 ENTRY_POINTS = "harness.systems"
 BUILT_IN = "built in"
+_left: dict[str, list[str]] = {"modules": [], "folders": []}
+"""What plugins have added to `sys.modules` and to `sys.path`."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,9 @@ class Listed:
     file: Path | None = None
 
     def load(self) -> type[System]:
-        system = _system_in(_importing(self.importer, f"The system {self.name} ({self.origin})"), self.name)
+        if self.origin == BUILT_IN:
+            return _system_in(self.importer(), self.name)
+        system = _imported(self.importer, f"The system {self.name} ({self.origin})", self.name)
         if fold(system.name) != fold(self.name):
             raise HarnessError(
                 f"{self.origin} lists '{self.name}', but its class is named '{system.name}'. Use one name."
@@ -68,7 +74,7 @@ def listed() -> list[Listed]:
 
 def summaries() -> dict[str, str]:
     """Each system's one-line summary, or what is wrong with it."""
-    known, found = listed(), {}
+    known, found = _usable(listed()), {}
     for each in known:
         try:
             refuse_duplicates(each.name, [other.origin for other in known if fold(other.name) == fold(each.name)])
@@ -94,45 +100,95 @@ def refuse_duplicates(name: str, origins: list[str]) -> None:
 
 
 def find_system(wanted: str | Path | type[System]) -> type[System]:
-    """The system with this name, or in this file. A class passes through, once its name is checked."""
-    known = listed()
-    if not isinstance(wanted, type) and not str(wanted).endswith(".py"):
-        name = match(str(wanted), (each.name for each in known), "system")
-        named = [each for each in known if fold(each.name) == fold(name)]
-        refuse_duplicates(name, [each.origin for each in named])
-        return named[0].load()
-    system = _system_in(wanted if isinstance(wanted, type) else _import_file(Path(wanted)), str(wanted))
-    for each in known:
-        if fold(each.name) == fold(system.name) and not _same_file(each, system):
-            refuse_duplicates(system.name, [each.origin, str(wanted)])
-    return system
+    """The system with this name, or in this file. A class passes through, once it is checked."""
+    if isinstance(wanted, type):
+        return _system_in(wanted, str(wanted))
+    if str(wanted).endswith(".py"):
+        return _from_file(Path(wanted))
+    known = _usable(listed())
+    name = match(str(wanted), (each.name for each in known), "system")
+    named = [each for each in known if fold(each.name) == fold(name)]
+    refuse_duplicates(name, [each.origin for each in named])
+    return named[0].load()
 
 
-def _same_file(other: Listed, system: type[System]) -> bool:
-    own = getattr(inspect.getmodule(system), "__file__", None)
-    return own is not None and Path(own).samefile(other.file or inspect.getfile(other.load()))
+def _usable(known: list[Listed]) -> list[Listed]:
+    """An installed plugin keeps its name when a later release gains a built-in system of that name."""
+    installed = {fold(each.name) for each in known if each.origin != BUILT_IN}
+    return [each for each in known if each.origin != BUILT_IN or fold(each.name) not in installed]
 
 
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise HarnessError(f"There is no file {path}. `harness new system NAME` writes a plugin to start from.")
-    path = path.resolve()
-    name = f"harness_plugin_{hashlib.sha256(path.read_bytes()).hexdigest()[:12]}"
+def built_in(name: str) -> Listed | None:
+    return next((each for each in listed() if each.origin == BUILT_IN and fold(each.name) == fold(name)), None)
+
+
+def is_built_in(system: type[System]) -> bool:
+    namesake, own = built_in(system.name), getattr(inspect.getmodule(system), "__file__", None)
+    return bool(namesake and namesake.file and own and Path(own).is_file() and namesake.file.samefile(own))
+
+
+def forget_plugin() -> None:
+    """Undo the last plugin file's imports. Its modules may have been edited, or the next one's may have their names."""
+    for name in _left["modules"]:
+        sys.modules.pop(name, None)
+    sys.path[:] = [folder for folder in sys.path if folder not in _left["folders"]]
+    _left.update(modules=[], folders=[])
+
+
+@contextmanager
+def running(opened: OpenedFiles, what: str) -> Iterator[None]:
+    """A block that runs a plugin's code: what it reads and imports is noted, and it cannot end the command."""
+    modules, folders = set(sys.modules), set(sys.path)
+    try:
+        with opened.watching():
+            yield
+    except SystemExit as error:
+        raise HarnessError(f"{what} called sys.exit: {describe(error)}. Return, or raise an error.") from error
+    finally:
+        files = {
+            name: getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in sys.modules.keys() - modules
+        }
+        ours = ("harness.", "harness_plugin_")
+        _left["modules"] += [
+            name
+            for name, file in files.items()
+            if file and not name.startswith(ours) and Path(file).resolve() in opened.hashes
+        ]
+        _left["folders"] += [folder for folder in set(sys.path) - folders if is_local(Path(folder).resolve())]
+
+
+def import_file(path: Path) -> ModuleType:
+    """Run a user's Python file as a module."""
+    path, source = path.resolve(), path.read_bytes()
+    name = f"harness_plugin_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
     spec = util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = util.module_from_spec(spec)
     if str(path.parent) not in sys.path:  # last, so that a file such as optuna.py beside it hides no library
         sys.path.append(str(path.parent))
     # Compiled here, since cached bytecode can miss an edit made within the same second.
-    _importing(lambda: exec(compile(path.read_bytes(), path, "exec"), vars(module)), f"The plugin {path}")
+    exec(compile(source, path, "exec"), vars(module))
     return module
 
 
-def _importing(importer: Callable[[], Any], what: str) -> Any:
+def _from_file(path: Path) -> type[System]:
+    if not path.is_file():
+        raise HarnessError(f"There is no file {path}. `harness new system NAME` writes a plugin to start from.")
+    forget_plugin()
+    return _imported(partial(import_file, path), f"The plugin {path}", str(path))
+
+
+def _imported(importer: Callable[[], Any], what: str, where: str) -> type[System]:
+    opened = OpenedFiles()
     try:
-        return importer()
-    except (Exception, SystemExit) as error:
-        raise HarnessError(f"{what} fails to import: {describe(error)}") from error
+        with running(opened, "it"):
+            holder = importer()
+    except Exception as error:
+        cause = error if isinstance(error, HarnessError) else describe(error)
+        raise HarnessError(f"{what} fails to import: {cause}") from error
+    system = _system_in(holder, where)
+    OpenedFiles.of(system, opened)
+    return system
 
 
 def describe(error: BaseException) -> str:

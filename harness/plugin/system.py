@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,7 +16,6 @@ from harness.errors import HarnessError
 from harness.nn.calibration import Calibration
 from harness.nn.recipe import Recipe
 from harness.plugin.parameters import Parameter, from_profile, param
-from harness.runner.profiles import Profile
 
 if TYPE_CHECKING:
     from harness.nn.classifier import Predictor
@@ -30,6 +30,10 @@ class System(ABC):
     name: ClassVar[str]
     uses: tuple[str, ...] = ()
     """What it needs beyond train and dev: `annotators` (their ids), `suite` (the other sets) or `trusted`."""
+    papers_encoders: ClassVar[tuple[str, ...]] = ()
+    """The English encoders of its paper, which it gets under the profile `paper`."""
+    bibtex: ClassVar[str] = ""
+    """The BibTeX entry of its paper."""
     findings: Findings = Findings()
     """What `fit` concluded about the train labels."""
 
@@ -99,10 +103,10 @@ def declared(system: type[System]) -> dict[str, Parameter]:
     return {name: value for name in names if isinstance(value := getattr(system, name, None), Parameter)}
 
 
-def parameters(system: type[System], profile: Profile) -> dict[str, Parameter]:
-    """A system's parameters under a profile."""
+def parameters(system: type[System], recipe: Mapping[str, Parameter]) -> dict[str, Parameter]:
+    """A system's parameters under a profile's recipe."""
     return {
-        name: replace(profile.recipe[name], tune=own.tune) if own.default is None else own
+        name: replace(recipe[name], tune=own.tune) if own.default is None else own
         for name, own in declared(system).items()
     }
 

@@ -1,7 +1,7 @@
 """From a task to a board's setting, and back."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,23 +10,13 @@ from typing import Any
 from harness.data.catalog import builtin_paths
 from harness.data.loading import load_task
 from harness.data.lookup import resolve
-from harness.data.noise import parse_noise
 from harness.data.task import Task
 from harness.errors import HarnessError
 from harness.results.manifest import Setting
 
 
-def setting_of(
-    task: Task,
-    out: Path,
-    *,
-    noise: str | None = None,
-    dev: str = "noisy",
-    profile: str = "quick",
-    encoders: Sequence[str] = (),
-    split: str = "test",
-) -> Setting:
-    """The board under `out` that a run on `task` belongs on."""
+def setting_of(task: Task, out: Path, **options: Any) -> Setting:
+    """The board under `out` that a run on `task` belongs on, given the options that make a board of their own."""
     source = task.source.get("source")
     if str(source).partition("/")[0] in builtin_paths():
         source = task.name
@@ -42,13 +32,11 @@ def setting_of(
             "page": task.board_name,
             "source": source if isinstance(source, str) else None,
             "reading": task.source.get("reading") or {},
-            "noise": parse_noise(noise),
-            "dev": dev,
+            **{name: value for name, value in options.items() if name in Setting.model_fields},
+            "options": options.get("options", {})
+            | {name: options[name] for name in options.keys() - Setting.model_fields.keys()},
             "limit": task.source.get("limit"),
             "metric": task.source.get("metric"),
-            "profile": profile,
-            "encoders": list(encoders),
-            "split": split,
         }
     )
 

@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 
 from harness.data.catalog import builtin_paths
 from harness.data.export import export_task
 from harness.data.items import Items
+from harness.data.loading import load_task
 from harness.data.task import Dataset, Task
 from harness.errors import HarnessError
 from harness.files import atomic, write_text
+from harness.names import match
+from harness.progress import note
 from harness.results.scores import gold_of, items_of
 from harness.results.spreadsheet import csv_text
 
@@ -52,6 +56,21 @@ team's name.
 $limit $counts
 """)
 COUNTS = {"all": "Every entry is ranked.", "last": "Its last entry counts.", "best": "Its best entry on test counts."}
+
+
+def kit(
+    task: Any, folder: str | Path, *, max_entries: int | None = None, counts: str | None = None, **loading: Any
+) -> tuple[Path, Path]:
+    """Do what `harness kit` does: write a shared task's public and private parts, and return their folders.
+
+    `task` and `loading` are as for `load_task`. A team may make `max_entries` entries, of which `all`, the `last` or
+    the `best` counts.
+    """
+    loaded = load_task(task, **loading)
+    for line in loaded.notes:
+        note(line)
+    rule: Any = match(counts, COUNTS, "--counts") if counts else loaded.counts
+    return write_kit(replace(loaded, max_entries=max_entries or loaded.max_entries, counts=rule), Path(folder))
 
 
 def write_kit(task: Task, folder: Path) -> tuple[Path, Path]:

@@ -60,6 +60,8 @@ class Setting(Record):
     """The version of the profile, counted within the protocol."""
     encoders: list[str] = []
     """The encoders named with --encoder, in place of the profile's."""
+    options: dict[Name, JsonValue] = {}
+    """Any other option that makes a board of its own, such as `max_tokens`."""
     split: Literal["test", "dev"] = "test"
     """The split that is ranked. Outside predictions for dev alone have a board of their own."""
 
@@ -76,6 +78,7 @@ class Setting(Record):
             *(["clean dev"] if self.noise and self.dev == "clean" else []),
             *([f"limit {self.limit}"] if self.limit else []),
             *([f"by {self.metric}"] if self.metric else []),
+            *(f"{name.replace('_', ' ')} {value}" for name, value in sorted(self.options.items())),
             *self.encoders,
         ]
 
@@ -197,6 +200,12 @@ class SetRecord(Record):
     """Hashes of the set's data."""
     code: str | None = None
     """A hash of the system's source."""
+    source: str | None = None
+    """For a plugin: its file, from the folder that holds submissions/, or its installed module."""
+    files: dict[str, str] = {}
+    """For a plugin: a hash of each local file that it read, by its path from the plugin's folder."""
+    info: dict[str, JsonValue] = {}
+    """The set's language, main metric and token limit, which a task's identity does not cover."""
     encoders: list[EncoderRecord] = []
     """The encoders used."""
     parameters: dict[str, JsonValue] = {}

@@ -45,7 +45,7 @@ def write_predictions(splits: Mapping[str, Predictions], exact: bool) -> bytes:
         "annotator_labels": pa.concat_arrays([_annotator_labels(each, seed) for _, seed, each in runs]),
     }
     name, values = _compact(probabilities)
-    unrounded = exact or len(np.unique(probabilities)) <= FEW_VALUES
+    unrounded = exact or _few([probabilities])
     if unrounded and not np.array_equal(_expanded(name, values), probabilities):
         return _to_bytes(pa.table({**columns, "probabilities": _nested(probabilities)}))
     encodings = {name + ".list.element" * DEPTHS[name]: "BYTE_STREAM_SPLIT"}
@@ -196,3 +196,22 @@ def _table(content: bytes, where: str) -> Iterator[pa.Table]:
         yield _unpacked(content, where)
     except (pa.ArrowException, OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise HarnessError(f"{where} is damaged: {error}. Restore it, or run or submit the entry again.") from error
+
+
+def as_stored(splits: Mapping[str, Predictions]) -> dict[str, Predictions]:
+    """The predictions of a run as they will read back, which is how every score sees them."""
+    if _few([seed.probabilities for each in splits.values() for seed in each.seeds.values()]):
+        return dict(splits)
+
+    def rounded(seed: Prediction) -> Prediction:
+        probabilities = _expanded(*_compact(seed.probabilities.astype(np.float64)))
+        return Prediction(probabilities, seed.hard_labels, seed.annotator_labels)
+
+    return {
+        split: Predictions(each.ids, {number: rounded(seed) for number, seed in each.seeds.items()}, each.pairs)
+        for split, each in splits.items()
+    }
+
+
+def _few(probabilities: list[np.ndarray]) -> bool:
+    return len(np.unique(np.concatenate(probabilities))) <= FEW_VALUES

@@ -50,15 +50,16 @@ def mean_over_seeds(scores: Sequence[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([seed[name] for seed in scores])) for name in scores[0]}
 
 
+def scores_of(prediction: Prediction, gold: Split, dataset: Dataset, task: Task) -> dict[str, float]:
+    """Every metric of one seed, the main one first and the task's extra ones last."""
+    folder = Path(str(task.source.get("source"))).parent
+    extras = extra_scores(task.extra_metrics, folder, prediction, gold, dataset.info)
+    return metrics.score(prediction, gold, dataset.info) | extras
+
+
 def score_submission(submission: Submission, task: Task, split: str = "test", where: str = "The submission") -> Scores:
-    """For each set, each metric's mean over seeds; the main metric comes first."""
-    scores, folder = {}, Path(str(task.source.get("source"))).parent
-    for dataset, seeds in checked(submission, task, split, where):
-        gold, info = gold_of(dataset, split), dataset.info
-        scores[info.name] = mean_over_seeds(
-            [
-                metrics.score(seed, gold, info) | extra_scores(task.extra_metrics, folder, seed, gold, info)
-                for seed in seeds
-            ]
-        )
-    return scores
+    """For each set, each metric's mean over seeds."""
+    return {
+        dataset.info.name: mean_over_seeds([scores_of(seed, gold_of(dataset, split), dataset, task) for seed in seeds])
+        for dataset, seeds in checked(submission, task, split, where)
+    }

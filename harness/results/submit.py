@@ -4,6 +4,7 @@ import io
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -15,7 +16,7 @@ from harness.results import submission as stored
 from harness.results.board_setting import setting_of
 from harness.results.lewidi_files import write_official
 from harness.results.manifest import Entry, Manifest, slug
-from harness.results.outside_files import splits_of
+from harness.results.outside_files import receive, splits_of
 from harness.results.predictions import Predictions
 from harness.results.scores import checked, items_of
 from harness.results.submission import Submission
@@ -29,7 +30,7 @@ def as_outside(
     name: str,
     team: str | None,
     description: str,
-    profile: str,
+    board: dict[str, Any],
     split: str | None,
 ) -> Submission:
     """The received predictions under the name that they are entered with."""
@@ -50,7 +51,9 @@ def as_outside(
     except ValidationError as error:
         fault = error.errors()[0]
         raise HarnessError(f"--{str(fault['loc'][0]).replace('system', 'name')}: {fault['msg']}.") from error
-    setting = setting_of(task, out, noise=given.setting.noise, dev=given.setting.dev, profile=profile, split=split)
+    setting = setting_of(
+        task, out, split=split, **given.setting.model_dump(include={"noise", "dev", "options"}), **board
+    )
     manifest = Manifest(setting=setting, entry=entry, sets={name: given.sets[name] for name in received.predictions})
     return Submission(manifest, received.predictions, received.findings)
 
@@ -106,8 +109,17 @@ def _entries_so_far(manifest: Manifest, out: Path) -> int:
     return max(numbers)
 
 
-def export(submission: Submission, task: Task, to: Path, *, split: str | None, seed: int | None, replace: bool) -> None:
-    """Write one seed's predictions, by default the first's, as a flat zip of the official files."""
+def export(
+    path: str | Path,
+    task: Any = None,
+    to: str | Path = "res.zip",
+    *,
+    split: str | None = None,
+    seed: int | None = None,
+    replace: bool = False,
+) -> None:
+    """Do what `harness export` does: write one seed of the predictions at `path` as LeWiDi's official zip, `to`."""
+    (submission, task), to = receive(Path(path), task, split), Path(to)
     split, packed = split or splits_of(submission)[-1], io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for dataset, predictions in checked(submission, task, split, "The submission"):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,56 +17,19 @@ from harness.data.labels import Prediction, TrainingData
 from harness.data.protocol import Prepared, prepare
 from harness.data.task import Dataset
 from harness.errors import Declined, Diverged
-from harness.nn.checkpoint import Checkpoint
 from harness.nn.encoder import Encoder
-from harness.nn.hardware import Hardware
 from harness.plugin.lab import Equipment, Lab, Report, sign
-from harness.plugin.parameters import Parameter
-from harness.plugin.system import NeuralSystem, System, checked_uses, parameters
+from harness.plugin.registry import is_built_in, running
+from harness.plugin.system import NeuralSystem, System
 from harness.results.predictions import check_prediction
-from harness.runner.fingerprints import shared_code, system_code, versions
+from harness.runner.fingerprints import Ledger, engine_code, home_of, plugin_files, versions
 from harness.runner.label_findings import summarise
-from harness.runner.profiles import Profile
+from harness.runner.plan import Plan
+from harness.runner.profiles import load_profile
 from harness.scoring.metrics import measure
 
 ENCODERS = 3
 PARTS = ("probabilities", "labels", "annotator_labels")
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What the user asked for, checked."""
-
-    system: type[System]
-    profile: Profile
-    hardware: Hardware
-    trials: int
-    seeds: int
-    noise: str | None = None
-    dev: str = "noisy"
-    encoders: tuple[Checkpoint, ...] = ()
-    overrides: dict[str, Any] = field(default_factory=dict)
-
-    @cached_property
-    def parameters(self) -> dict[str, Parameter]:
-        return parameters(self.system, self.profile)
-
-    @property
-    def defaults(self) -> dict[str, Any]:
-        return {name: parameter.default for name, parameter in self.parameters.items()} | self.overrides
-
-    @property
-    def space(self) -> dict[str, Parameter]:
-        return {name: each for name, each in self.parameters.items() if each.searched and name not in self.overrides}
-
-    @cached_property
-    def uses(self) -> tuple[str, ...]:
-        return checked_uses(self.system(**self.defaults))
-
-    @cached_property
-    def code(self) -> str:
-        """Where the source cannot be read, no result is shared with another run."""
-        return system_code(self.system) or uuid.uuid4().hex[:16]
 
 
 @dataclass(frozen=True)
@@ -76,41 +39,82 @@ class Fit:
     predictions: dict[str, Prediction]
     """By split."""
     facts: dict[str, Any]
+    cached: bool
 
 
 class Experiment:
     def __init__(self, plan: Plan, dataset: Dataset, others: Sequence[Dataset] = (), version: int = 1) -> None:
+        if plan.options.max_tokens:
+            dataset = replace(dataset, info=replace(dataset.info, max_tokens=plan.options.max_tokens))
         self.plan, self.dataset, self.others, self.version = plan, dataset, others, version
         self.title = f"{plan.system.name} on {dataset.info.name}"
         self._prepared: dict[int, tuple[TrainingData, Prepared]] = {}
+
+    def ledger(self, again: bool = False) -> Ledger:
+        plan, dataset = self.plan, self.dataset
+        setting = (plan.profile.name, plan.encoders, plan.noise, plan.options.dev, dataset.info, dataset.train.items)
+        return Ledger(cache.key(plan.system.name, plan.code, setting), again)
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return self.ledger()
 
     @cached_property
     def equipment(self) -> Equipment:
         plan, profile, info = self.plan, self.plan.profile, self.dataset.info
         models = profile.models(info.language)
-
-        def find(name: str) -> Checkpoint:
-            return Checkpoint.find(name, profile.revisions.get(name))
-
-        checkpoints = plan.encoders or map(find, (models.by_system or {}).get(plan.system.name, models.encoders))
+        papers = plan.system.papers_encoders if models.papers_encoders else ()
+        names = models.by_system.get(plan.system.name) or papers or models.encoders
+        checkpoints = plan.encoders or map(profile.checkpoint, names)
         encoders = [
             Encoder(each, plan.hardware, info.max_tokens, profile.trained_layers, profile.top) for each in checkpoints
         ]
+        recipe = profile.default_recipe(plan.overrides if issubclass(plan.system, NeuralSystem) else {})
         return Equipment(
             encoders=tuple((encoders * ENCODERS)[: max(ENCODERS, len(encoders))]),
-            masked_model=find(models.masked_model),
-            generator=find(models.generator) if models.generator else None,
+            masked_model=profile.checkpoint(models.masked_model),
+            generator=profile.checkpoint(models.generator) if models.generator else None,
             hardware=plan.hardware,
-            recipe=profile.default_recipe(plan.overrides if issubclass(plan.system, NeuralSystem) else {}),
-            code=cache.key(plan.system.name, plan.code, shared_code(), versions(), self.version),
+            recipe=recipe,
+            features_recipe=recipe if encoders[0].frozen else load_profile("quick").default_recipe({}),
+            engine=cache.key(engine_code(), versions()),
+            fingerprint=cache.key(self._ledger.token, self.version),
         )
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """A block that runs the system's code. The files that a plugin reads in it go into the ledger."""
+        system, equipment = self.plan.system, self.equipment
+        if is_built_in(system):
+            yield
+            return
+        opened = plugin_files(system)
+        models = [equipment.masked_model, equipment.generator, *(each.checkpoint for each in equipment.encoders)]
+        opened.ignored |= {each.local for each in models if each and each.local}
+        opened.add_named(self.plan.defaults.values(), home_of(system))
+        opened.on_reading = lambda: self._ledger.add(opened.hashes)
+        opened.on_reading()
+        try:
+            with running(opened, system.name):
+                yield
+        finally:
+            opened.on_reading = lambda: None
+
+    def ledger_files(self) -> dict[str, str]:
+        return self._ledger.files(home_of(self.plan.system))
+
+    def fitted(self, values: dict[str, Any], lab: Lab) -> System:
+        with self.running():
+            system = self.plan.system(**values)
+            system.fit(lab.data, lab)
+        return system
 
     def data(self, seed: int) -> tuple[TrainingData, Prepared]:
         """One seed's data, holding only what the system declares, beside what the harness knows about it."""
         plan = self.plan
         if seed not in self._prepared:
-            prepared = prepare(self.dataset, plan.noise, plan.dev, seed)
-            suite = tuple(prepare(other, plan.noise, plan.dev, seed).data.train for other in self.others)
+            prepared = prepare(self.dataset, plan.noise, plan.options.dev, seed)
+            suite = tuple(prepare(other, plan.noise, plan.options.dev, seed).data.train for other in self.others)
             find_trusted = prepared.data.find_trusted if "trusted" in plan.uses else None
             data = replace(prepared.data, find_trusted=find_trusted, suite=suite)
             self._prepared = {seed: (_read_only(data), prepared)}
@@ -126,9 +130,10 @@ class Experiment:
 
     def check(self) -> None:
         """Raise now if the system declines this set, or its models cannot be had."""
-        if reason := self.refusal():
-            raise Declined(f"{self.plan.system.name} cannot run on {self.dataset.info.name}: {reason}")
-        self.plan.system(**self.plan.defaults).download(self.lab(0))
+        with self.running():
+            if reason := self.refusal():
+                raise Declined(f"{self.plan.system.name} cannot run on {self.dataset.info.name}: {reason}")
+            self.plan.system(**self.plan.defaults).download(self.lab(0))
 
     def tune(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """The best parameters on dev with seed 0, and the record of every trial."""
@@ -138,8 +143,8 @@ class Experiment:
         study = cache.key("study", self.lab(0), plan.defaults, plan.space)
 
         def objective(values: dict[str, Any], report: Report) -> float:
-            lab, system = self.lab(0, report), plan.system(**plan.defaults | values)
-            system.fit(lab.data, lab)
+            lab = self.lab(0, report)
+            system = self.fitted(plan.defaults | values, lab)
             return measure(info.metric, self.predict(system, lab.data.dev.items), lab.data.dev, info.schema)
 
         def make(_: Path) -> dict[str, Any]:
@@ -162,8 +167,7 @@ class Experiment:
         targets = {name: {"dev": lab.data.dev.items, "test": self.dataset.test_items}[name] for name in splits}
 
         def make(folder: Path) -> dict[str, Any]:
-            system = self.plan.system(**values)
-            system.fit(lab.data, lab)
+            system = self.fitted(values, lab)
             predictions = {name: self.predict(system, items) for name, items in targets.items()}
             arrays = {f"{name}.{part}": getattr(each, part) for name, each in predictions.items() for part in PARTS}
             cache.save_arrays(folder, {name: array for name, array in arrays.items() if array is not None})
@@ -171,14 +175,16 @@ class Experiment:
             return {"dev_score": score, **summarise(system.findings, lab.data.train, prepared.truth)}
 
         listed = {name: (items, items.ids, items.annotators) for name, items in targets.items()}
-        entry = cache.stored("stages", cache.key("fit", lab, values, listed, prepared.truth), make)
+        name = cache.key("fit", lab, values, listed, prepared.truth)
+        cached, entry = cache.holds("stages", name), cache.stored("stages", name, make)
         arrays = entry.arrays()
         predictions = {name: Prediction(*(arrays.get(f"{name}.{part}") for part in PARTS)) for name in splits}  # type: ignore[arg-type]
-        return Fit(predictions, entry.facts | {"noise_changed": prepared.changed})
+        return Fit(predictions, entry.facts | {"noise_changed": prepared.changed}, cached)
 
     def predict(self, system: System, items: Items) -> Prediction:
         """The system's prediction, checked and otherwise untouched."""
-        schema, result = self.dataset.info.schema, system.predict(items)
+        with self.running():
+            schema, result = self.dataset.info.schema, system.predict(items)
         prediction = result if isinstance(result, Prediction) else Prediction(result)
         if isinstance(values := prediction.probabilities, np.ndarray) and values.dtype.kind == "f":
             if not np.isfinite(values).all():

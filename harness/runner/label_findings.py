@@ -36,6 +36,7 @@ def summarise(findings: Findings, train: Split, truth: np.ndarray | None) -> dic
             figures["corrected_accuracy"] = _share(right)
     return {
         "findings": figures,
+        "notes": list(findings.notes),
         "ids": {name: train.items.take(np.flatnonzero(mark.any(1))).ids for name, mark in marks.items()},
         "trust": {name: float(value) for name, value in findings.trust.items()},
     }

@@ -1,89 +1,88 @@
-"""A request for one run, and checking it before any work starts."""
+"""The options of a run, each declared once.
+
+The flags of `run` and `sweep`, the arguments of `harness.run`, the keys of a sweep file, a board's identity and the
+commands that we print all follow from these fields. Nothing heavy is imported, since `--help` reads them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.data.loading import load_task
-from harness.data.noise import parse_noise
-from harness.data.task import Task
+from harness.data.table.reading import Reading
+from harness.declaring import changed, declarations, option
 from harness.errors import HarnessError
-from harness.names import match
-from harness.plugin.registry import find_system
-from harness.plugin.system import System, parameters
-from harness.runner.profiles import load_profile
 
 if TYPE_CHECKING:
-    from harness.runner.experiment import Plan
+    from pandas import DataFrame
+
+    from harness.data.task import Task
+    from harness.plugin.system import System
+    from harness.runner.plan import Plan
 
 MOST_TRIALS, MOST_SEEDS = 10_000, 100
+SINGLE_RUN = ("split", "save_model")
+"""The options that a sweep does not take."""
+
+
+def _assignments(typed: list[str]) -> dict[str, str]:
+    for each in typed:
+        if "=" not in each:
+            raise HarnessError(f"--set {each}: write KEY=VALUE, such as epochs=3.")
+    return {key.strip(): value for key, _, value in (each.partition("=") for each in typed)}
 
 
 @dataclass(frozen=True)
-class Request:
-    """The options of `harness run`."""
-
+class RunOptions:
     system: str | Path | type[System]
-    task: Any
-    """A built-in name, a file, a pandas frame or a loaded task."""
-    profile: str | Path = "quick"
-    noise: str | None = None
-    dev: str = "noisy"
-    trials: int | None = None
-    seeds: int | None = None
-    encoders: Sequence[str | Path] = ()
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    """Values that are fixed instead of tuned, as with --set."""
-    split: str = "test"
-    device: str | None = None
-    limit: int | None = None
-    metric: str | None = None
-    reading: Any = None
-    """How to read a data file: a `Reading`, or a dict of its fields."""
+    task: str | Path | DataFrame | Task | None
+    profile: str | Path = option("quick", "quick, deep, paper, or a profile's TOML file.", board=True)
+    _: KW_ONLY
+    noise: str | None = option(None, "Inject noise, as in flip:0.3.", metavar="KIND:RATE", board=True)
+    dev: str = option("noisy", "Whether dev has the noise of train.", choices=("noisy", "clean"), board=True)
+    trials: int | None = option(
+        None, "Tuning trials, for the profile's. 0 runs the defaults.", int, within=(0, MOST_TRIALS)
+    )
+    seeds: int | None = option(None, "How many seeds to run, for the profile's.", int, within=(1, MOST_SEEDS))
+    encoders: Sequence[str | Path] = option(
+        (), "Hub ids or folders, for the profile's.", list[str], flag="--encoder", board=True
+    )
+    parameters: Mapping[str, Any] = option(
+        {},
+        "Parameters to fix instead of tuning them.",
+        list[str],
+        flag="--set",
+        metavar="KEY=VALUE",
+        parse=_assignments,
+    )
+    max_tokens: int | None = option(None, "Where texts are cut, for the task's own.", int, within=(8, 8192), board=True)
+    limit: int | None = option(None, "Train on this many items, stratified.", int, within=(2, 10**9), board=True)
+    metric: str | None = option(None, "Tune and rank by this metric instead of the task's own.", board=True)
+    reading: Reading | Mapping[str, Any] | None = option(None, "How to read a data file.", Reading)
+    split: str = option("test", "dev reports dev scores only, and submits nothing.", choices=("dev", "test"))
+    device: str | None = option(None, "cpu, cuda, cuda:N or mps. By default, the best at hand.")
+    save_model: str | Path | None = option(None, "A folder in which to keep seed 0's model.", Path, metavar="DIR")
+    again: bool = option(False, "Tune and fit anew, whatever the cache or the submissions hold.", bool)
+    replace: bool = option(False, "Replace the entry of another plugin that has the same name.", bool)
+    out: str | Path = option(Path(), "The folder that holds submissions/ and leaderboard/.", Path)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "noise", parse_noise(self.noise))
-        object.__setattr__(self, "dev", match(self.dev, ("noisy", "clean"), "--dev rule"))
-        object.__setattr__(self, "split", match(self.split, ("dev", "test"), "--split"))
-        if isinstance(self.encoders, str | Path):
-            object.__setattr__(self, "encoders", [self.encoders])
-        for option, value, least, most in (
-            ("trials", self.trials, 0, MOST_TRIALS),
-            ("seeds", self.seeds, 1, MOST_SEEDS),
-        ):
-            if value is not None and not (isinstance(value, int) and least <= value <= most):
-                raise HarnessError(f"--{option} {value}: give a whole number from {least} to {most}.")
+        declared = declarations(self)
+        for name, value in changed(self).items():
+            object.__setattr__(self, name, declared[name].checked(value))
 
     def load_task(self, source: Any = None) -> Task:
-        source = self.task if source is None else source
-        if isinstance(source, Task):
-            return source
-        return load_task(source, limit=self.limit, metric=self.metric, reading=self.reading)
+        """The task, or another source read with the same options."""
+        from harness.data.loading import load_task
+
+        return load_task(
+            self.task if source is None else source, limit=self.limit, metric=self.metric, reading=self.reading
+        )
 
     def plan(self) -> Plan:
-        profile, system = load_profile(self.profile), find_system(self.system)
-        known, overrides = parameters(system, profile), {}
-        for name, value in self.parameters.items():
-            if not known:
-                raise HarnessError(f"--set {name}: {system.name} has no parameters. Leave the option out.")
-            name = match(name, known, f"{system.name} parameter")
-            overrides[name] = known[name].parse(name, value)
+        """The options with every name looked up and checked."""
+        from harness.runner.plan import Plan
 
-        from harness.nn.checkpoint import Checkpoint
-        from harness.nn.hardware import Hardware
-        from harness.runner.experiment import Plan
-
-        return Plan(
-            system=system,
-            profile=profile,
-            hardware=Hardware.choose(self.device),
-            trials=profile.trials if self.trials is None else self.trials,
-            seeds=self.seeds or profile.seeds,
-            noise=self.noise,
-            dev=self.dev,
-            encoders=tuple(Checkpoint.find(str(name), profile.revisions.get(str(name))) for name in self.encoders),
-            overrides=dict(sorted(overrides.items())),
-        )
+        return Plan.of(self)

@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from harness import cache
+from harness.data.language import guess_language
 from harness.data.task import Dataset, Task
+from harness.declaring import changed, declarations
+from harness.errors import HarnessError
+from harness.plugin.opened_files import is_local
+from harness.plugin.registry import built_in, is_built_in
 from harness.plugin.system import summary
 from harness.progress import bar, console, note
 from harness.results import manifest
+from harness.results import submission as stored
 from harness.results.board_setting import setting_of
 from harness.results.predictions import Predictions
 from harness.results.scores import items_of
 from harness.results.submission import Submission
-from harness.runner.experiment import Experiment, Fit, Plan
-from harness.runner.fingerprints import versions
+from harness.runner.experiment import Experiment, Fit
+from harness.runner.fingerprints import relative, system_files, versions
+from harness.runner.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ def experiments(plan: Plan, task: Task, suite: Sequence[Dataset]) -> Iterator[Ex
 def run_sets(plan: Plan, task: Task, splits: Sequence[str], suite: Sequence[Dataset]) -> list[SetRun]:
     """Tune and fit on each of the task's sets. A refusal or a failed download comes before any of that."""
     for experiment in experiments(plan, task, suite):
+        experiment.ledger(plan.options.again)
         experiment.check()
     cache.trim()
     return [_run_set(experiment, splits) for experiment in experiments(plan, task, suite)]
@@ -58,6 +65,9 @@ def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
     record = manifest.SetRecord(
         hashes=dataset.hashes,
         code=plan.code,
+        source=source_of(plan),
+        files=experiment.ledger_files(),
+        info=info_of(dataset),
         encoders=[manifest.EncoderRecord(name=name, revision=revision) for name, revision in bill.models.items()],
         parameters=values,
         trials=[manifest.TrialRecord(**trial) for trial in trials],
@@ -69,8 +79,8 @@ def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
             cpu=hardware.cpu, threads=hardware.threads, device=hardware.description, precision=hardware.precision
         ),
     )
-    if fits[0].facts["findings"].get("continuation") == 0:
-        note(f"{experiment.title}: no generator speaks this language, so a second substitution took its place.")
+    for message in fits[0].facts["notes"]:
+        note(f"{experiment.title}: {message}")
     return SetRun(dataset, fits, record)
 
 
@@ -79,9 +89,53 @@ def _seed_record(seed: int, facts: dict[str, Any]) -> manifest.SeedRecord:
     return manifest.SeedRecord(seed=seed, noise_changed=facts["noise_changed"], findings=facts["findings"], trust=trust)
 
 
-def setting(plan: Plan, task: Task, out: Path) -> manifest.Setting:
-    encoders = [checkpoint.label for checkpoint in plan.encoders]
-    return setting_of(task, out, noise=plan.noise, dev=plan.dev, profile=plan.profile.name, encoders=encoders)
+def source_of(plan: Plan) -> str | None:
+    """Where a plugin comes from, which tells it from another of the same name."""
+    if is_built_in(plan.system):
+        return None
+    path = next((path.resolve() for path in system_files(plan.system)), None)
+    return relative(path, plan.out.resolve()) if path and is_local(path) else plan.system.__module__
+
+
+def info_of(dataset: Dataset) -> dict[str, Any]:
+    return {"language": dataset.info.language, "metric": dataset.info.metric, "max_tokens": dataset.info.max_tokens}
+
+
+def setting(plan: Plan, task: Task) -> manifest.Setting:
+    declared, info = declarations(plan.options), task.sets[0].info
+    chosen = {name: value for name, value in changed(plan.options).items() if declared[name].board}
+    chosen |= {"profile": plan.profile.name, "profile_version": plan.profile.version, "noise": plan.noise}
+    chosen["encoders"] = [checkpoint.label for checkpoint in plan.encoders]
+    # The language picks the encoders, and a task's identity does not cover it.
+    stated = "language" in task.source.get("reading", {})
+    if stated and (info.language == "en") != (guess_language(task.sets[0].train.items) == "en"):
+        chosen["language"] = info.language
+    return setting_of(task, plan.out, **chosen)
+
+
+def outline(plan: Plan, task: Task) -> manifest.Manifest:
+    """As much of the manifest as is known before the run."""
+    source = source_of(plan)
+    sets = {
+        each.dataset.info.name: manifest.SetRecord(code=plan.code, source=source, info=info_of(each.dataset))
+        for each in experiments(plan, task, ())
+    }
+    return manifest.Manifest(setting=setting(plan, task), entry=entry(plan), sets=sets)
+
+
+def check_place(plan: Plan, task: Task) -> None:
+    """Refuse a run that would replace the entry of another plugin. One that was edited or moved is the same plugin."""
+    path, source = stored.folder(outline(plan, task), plan.out), source_of(plan)
+    try:
+        records = stored.read_manifest(path).sets.values()
+    except HarnessError:
+        return
+    others = [each.source for each in records if each.source not in (None, source) and each.code != plan.code]
+    if others and not plan.options.replace:
+        raise HarnessError(
+            f"{path} is the entry of another plugin named {plan.system.name}, from {others[0]}. "
+            "Give yours another `name`, or add --replace."
+        )
 
 
 def entry(plan: Plan) -> manifest.Entry:
@@ -89,6 +143,8 @@ def entry(plan: Plan) -> manifest.Entry:
     return manifest.Entry(
         system=plan.system.name,
         description=summary(plan.system)[:2000],
+        bibtex=plan.system.bibtex,
+        plugin=bool(built_in(plan.system.name)) and not is_built_in(plan.system),
         uses=list(plan.uses),
         overrides=plan.overrides,
         trials=plan.trials if plan.space else 0,
@@ -97,7 +153,7 @@ def entry(plan: Plan) -> manifest.Entry:
     )
 
 
-def submission(plan: Plan, task: Task, outcomes: Sequence[SetRun], out: Path) -> Submission:
+def submission(plan: Plan, task: Task, outcomes: Sequence[SetRun]) -> Submission:
     def predictions(outcome: SetRun, split: str) -> Predictions:
         by_seed = {seed: fit.predictions[split] for seed, fit in enumerate(outcome.fits)}
         return Predictions.of(items_of(outcome.dataset, split), by_seed)
@@ -105,7 +161,7 @@ def submission(plan: Plan, task: Task, outcomes: Sequence[SetRun], out: Path) ->
     named = {outcome.dataset.info.name: outcome for outcome in outcomes}
     records = {name: outcome.record for name, outcome in named.items()}
     return Submission(
-        manifest.Manifest(setting=setting(plan, task, out), entry=entry(plan), sets=records),
+        manifest.Manifest(setting=setting(plan, task), entry=entry(plan), sets=records),
         {name: {split: predictions(each, split) for split in each.fits[0].predictions} for name, each in named.items()},
         {name: {seed: fit.facts["ids"] for seed, fit in enumerate(each.fits)} for name, each in named.items()},
     )

@@ -7,10 +7,11 @@ from harness.boards.render.markup import markdown, markdown_table
 from harness.boards.render.tables import TableCell, grid, number
 from harness.data.task import Task
 from harness.errors import HarnessError
-from harness.plugin.registry import BUILT_IN, listed
+from harness.plugin.registry import is_built_in
 from harness.plugin.system import System, summary
 from harness.results.manifest import SetRecord, slug
-from harness.runner.experiment import Experiment, Plan
+from harness.runner.experiment import Experiment
+from harness.runner.plan import Plan
 from harness.saving.model import Model, check_destination, save
 
 
@@ -37,10 +38,8 @@ def keep(
     experiment: Experiment, task: Task, record: SetRecord, scores: dict[str, float], split: str, folder: Path
 ) -> None:
     plan, dataset, lab = experiment.plan, experiment.dataset, experiment.lab(0)
-    system = plan.system(**record.parameters)
-    system.fit(lab.data, lab)
-    built_in = any(each.name == system.name and each.origin == BUILT_IN for each in listed())
-    parts = getattr(inspect.getmodule(plan.system), "PARTS", ()) if built_in else ()
+    system = experiment.fitted(record.parameters, lab)
+    parts = getattr(inspect.getmodule(plan.system), "PARTS", ()) if is_built_in(plan.system) else ()
     pairs = "second" in dataset.train.items.table.column_names
     model = Model(*system.portable(), dataset.info.schema, pairs, system.name, parts)
     save(model, destination(folder, task, dataset.info.name), _card(experiment, task, record, scores, split))

@@ -26,6 +26,11 @@ class Member:
 class UMUTeam(NeuralSystem):
     name = "umuteam"
     encoders = 3
+    papers_encoders = (
+        "google-bert/bert-base-uncased",
+        "google-bert/bert-base-multilingual-cased",
+        "FacebookAI/xlm-roberta-base",
+    )
 
     epochs: int = from_profile(tune=True)
     batch_size: int = from_profile(tune=True)

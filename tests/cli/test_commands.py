@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import subprocess
 import sys
@@ -70,3 +71,7 @@ def test_cache_shows_its_size_and_clears(tmp_path):
     invoke("run", "--system", "prior", "--task", "demo", "--split", "dev")
     assert json.loads(invoke("cache", "--json"))["bytes"]["stages"] > 0
     assert json.loads(invoke("cache", "--clear", "--json"))["bytes"]["stages"] == 0
+
+
+def test_version_is_the_packages():
+    assert invoke("--version") == f"harness {importlib.metadata.version('harness-benchmark')}\n"

@@ -10,18 +10,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from harness.cli.reading import reading_of
-from harness.crowd.describe_task import describe_task, render_task
+from harness.cli.show import render_task
+from harness.crowd.describe_task import describe_task
 from harness.data.catalog import builtin_paths, builtin_tasks
 from harness.data.definition import read_definition
 from harness.data.export import export_task
 from harness.data.loading import load_task
 from harness.data.new_task import write_template
 from harness.data.readers import lewidi, sst
+from harness.data.table.reading import Reading
 from harness.errors import HarnessError
 
 ROWS = [["Words", "al", "bo"], *([f"text {n}", n % 3, n % 2] for n in range(20))]
-READING = reading_of(["text=Words", "votes=al,bo"], "Ordinal")
+READING = Reading({"text": "Words", "votes": ["al", "bo"]}, "ordinal")
 
 
 @pytest.mark.parametrize("name", builtin_tasks())

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -84,18 +85,18 @@ def test_the_example_package_installs_and_runs_by_name(profiles, tmp_path, monke
 def test_a_broken_or_duplicate_entry_point_is_listed_and_breaks_nothing_else(tmp_path, monkeypatch):
     (info := tmp_path / "bad-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: bad\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[harness.systems]\nbroken = bad_plugin:System\nPrior = bad_plugin:Other\n")
+    (info / "entry_points.txt").write_text("[harness.systems]\nbroken = bad_plugin:System\ntwin = a:A\nTwin = a:B\n")
     (tmp_path / "bad_plugin.py").write_text("import not_installed\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert "No module named 'not_installed' (bad_plugin.py, line 1)" in summaries()["broken"]
     assert find_system("soft_labels").name == "soft-labels"
-    with pytest.raises(HarnessError, match="several systems: built in; bad"):
-        find_system("prior")
+    with pytest.raises(HarnessError, match="several systems: bad; bad"):
+        find_system("twin")
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [({"name": "SLaNT"}, "several systems"), ({"top": "def ("}, "SyntaxError"), ({"name": ""}, "with a `name`")],
+    [({"top": "raise SystemExit"}, "sys.exit"), ({"top": "def ("}, "SyntaxError"), ({"name": ""}, "with a `name`")],
 )
 def test_a_plugin_file_that_cannot_be_used_says_why(tmp_path, fault, message):
     with pytest.raises(HarnessError, match=message):
@@ -119,3 +120,32 @@ def test_a_new_plugin_overwrites_nothing_and_takes_only_a_plain_name(tmp_path, n
     with pytest.raises(HarnessError):
         write_plugin(name, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_plugin_with_a_built_in_name_has_a_row_of_its_own(tmp_path):
+    ours, theirs = (harness.run(each, "demo", trials=0, out=tmp_path) for each in ("prior", plugin(tmp_path, "Prior")))
+    assert ours.submission != theirs.submission
+    assert {row.entry.label for row in theirs.ranking.tables[0].rows} >= {"prior", "Prior (plugin, trials=0, seeds=3)"}
+
+
+def test_another_plugin_of_the_same_name_replaces_an_entry_only_when_asked(tmp_path):
+    def run(folder, draw, **options):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        return harness.run(plugin(tmp_path / folder, draw=draw), "demo", trials=0, out=tmp_path, **options).submission
+
+    assert run("a", "1") == run("a", "2") == run("moved", "2")
+    before = (run("moved", "2") / "demo.parquet").read_bytes()
+    with pytest.raises(HarnessError, match=r"another plugin named mine, from moved/mine\.py"):
+        run("b", "3")
+    assert (run("b", "3", replace=True) / "demo.parquet").read_bytes() != before
+
+
+def test_a_plugin_cannot_end_the_command_in_silence_or_spoil_its_json(tmp_path):
+    def run(**fault):
+        words = ["run", "--system", plugin(tmp_path, top="import os, sys", **fault), "--task", "demo", "--trials", 0]
+        return tiny.command(*words, "--split", "dev", "--json")
+
+    ended = run(draw="sys.exit()")
+    assert (ended.returncode, "mine called sys.exit" in ended.stderr, "line 12" in ended.stderr) == (2, True, True)
+    chatty = run(draw="os.system('echo from a child')")
+    assert (json.loads(chatty.stdout)["split"], "from a child" in chatty.stderr) == ("dev", True)

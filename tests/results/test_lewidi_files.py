@@ -15,6 +15,7 @@ from harness.results.archive import MemoryFile
 from harness.results.lewidi_files import read_2023, read_2025
 from harness.results.outside_files import receive, score
 from harness.results.scores import score_submission
+from harness.results.submission import load, save
 from harness.results.submit import as_outside, enter, export
 
 
@@ -52,10 +53,10 @@ def test_an_exported_zip_scores_as_the_chosen_seed(tmp_path):
     demo = load_task("demo")
     info = replace(demo.sets[0].info, name="csc", schema=Schema("ordinal", ("1", "2", "3")))
     task = replace(demo, sets=(replace(demo.sets[0], info=info),), members=("csc",))
-    made = submission(task, tmp_path)
-    export(made, task, tmp_path / "res.zip", split=None, seed=1, replace=False)
+    made = load(save(submission(task, tmp_path), tmp_path))
+    export(save(made, tmp_path), task, tmp_path / "res.zip", split=None, seed=1, replace=False)
     with pytest.raises(HarnessError, match="--replace"):
-        export(made, task, tmp_path / "res.zip", split=None, seed=2, replace=False)
+        export(save(made, tmp_path), task, tmp_path / "res.zip", split=None, seed=2, replace=False)
     del made.predictions["csc"]["test"].seeds[0], made.predictions["csc"]["test"].seeds[2]
     assert score(tmp_path / "res.zip", task) == score_submission(made, task)
 

@@ -11,7 +11,6 @@ from harness import cache
 from harness.nn.calibration import Calibration, best_temperature, tempered
 from harness.plugin import tiny_tasks
 from harness.results.submission import load
-from harness.runner import experiment as module
 
 
 def lewidi_task(folder, scramble):
@@ -113,7 +112,7 @@ def test_each_part_of_a_fits_key_gives_a_miss(profiles, monkeypatch, tmp_path):
         run.fit(run.plan.defaults, seed, ["dev", "test"])
         return Counted.fits > before
 
-    monkeypatch.setattr(module, "system_code", lambda _: "one")
+    monkeypatch.setattr("harness.runner.plan.system_code", lambda _: "one")
     data = tiny_tasks.dataset("single")
     assert is_computed()
     assert not is_computed(data)
@@ -133,8 +132,8 @@ def test_each_part_of_a_fits_key_gives_a_miss(profiles, monkeypatch, tmp_path):
         assert is_computed(encoders=[tiny_tasks.write_model(tmp_path / "own", seed=weights)])
     monkeypatch.setenv("HARNESS_PRECISION", "bf16")
     assert is_computed()
-    for name in ("system_code", "shared_code", "versions"):
-        monkeypatch.setattr(module, name, lambda *_: "two")
+    for name in ("plan.system_code", "experiment.engine_code", "experiment.versions"):
+        monkeypatch.setattr(f"harness.runner.{name}", lambda *_: "two")
         assert is_computed()
     assert not is_computed()
 

@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from harness.cli.run_report import report
 from harness.files import PARTIAL, cache_folder
 from harness.nn import training
 from harness.results.submission import load
+from harness.runner.options import RunOptions
 
 
 @pytest.fixture
@@ -37,13 +37,14 @@ def test_a_run_records_every_trial_and_seed_and_lands_on_the_board(run):
     assert record.seconds > 0
     assert result.scores == harness.score(result.submission, result.task.source["source"])
     assert "slant" in result.board.read_text()
-    assert f"{result.prior['votes']['soft_ce']:.4f}" in report(result, "votes.csv", "quick", [], Path())
+    assert f"{result.prior['votes']['soft_ce']:.4f}" in report(result, RunOptions("slant", "votes.csv"))
 
 
 def test_a_repeat_trains_nothing_and_changes_no_byte(run, monkeypatch):
     first = stored(run("slant"))
     monkeypatch.delattr(training, "train")
-    assert stored(run("slant")) == first
+    assert stored(repeat := run("slant")) == first
+    assert repeat.cached
 
 
 @pytest.mark.parametrize("profile", ["quick", "paper"])

@@ -1,8 +1,12 @@
 """What a user may say about a table when its columns do not speak for themselves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
+
+from harness.declaring import comma_list, option
+from harness.errors import HarnessError
+from harness.names import match
 
 Kind = Literal["single", "ordinal", "multi"]
 
@@ -21,17 +25,31 @@ ROLES = {
 PLURAL_ROLES = ("votes", "counts", "flags")
 
 
+def _columns(typed: list[str]) -> dict[str, str | list[str]]:
+    columns: dict[str, str | list[str]] = {}
+    for each in typed:
+        role, equals, name = each.partition("=")
+        if not equals:
+            raise HarnessError(f"--column {each}: write ROLE=NAME, as in --column text={each}.")
+        role = match(role, ROLES, "column role")
+        columns[role] = [*columns.get(role, []), *comma_list(name)] if role in PLURAL_ROLES else name
+    return columns
+
+
 @dataclass(frozen=True)
 class Reading:
     """How to read a table. Whatever is left out is worked out from the table."""
 
-    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
-    """Column names by role (see ROLES). An empty name says that the table has no such column."""
-    kind: Kind | None = None
-    classes: Sequence[str] = ()
-    """Every class, in scale order if ordinal."""
-    language: str | None = None
-    """An ISO 639 code, or `mul`."""
-    encoding: str | None = None
-    sheet: str | None = None
-    """Which sheet of a workbook."""
+    columns: Mapping[str, str | Sequence[str]] = option(
+        {},
+        f"Name a column: {', '.join(ROLES)}. {', '.join(PLURAL_ROLES)} take A,B,C. An empty name says there is none.",
+        list[str],
+        flag="--column",
+        metavar="ROLE=NAME",
+        parse=_columns,
+    )
+    kind: Kind | None = option(None, "What the labels are.", choices=("single", "ordinal", "multi"))
+    classes: Sequence[str] = option((), "Every class, in scale order if ordinal.", metavar="A,B,C", parse=comma_list)
+    language: str | None = option(None, "The texts' ISO 639 code, or mul for several.", parse=str.lower)
+    encoding: str | None = option(None, "The file's encoding, such as cp1256.")
+    sheet: str | None = option(None, "Which sheet of a workbook to read.")

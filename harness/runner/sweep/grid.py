@@ -1,81 +1,67 @@
 """Which runs a sweep is made of, from options or from a TOML file."""
 
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
-
+from harness.declaring import declarations
 from harness.errors import HarnessError
+from harness.names import match
 from harness.plugin.registry import BUILT_IN, listed
-from harness.runner.options import Request
+from harness.runner.options import SINGLE_RUN, RunOptions
+from harness.toml_files import read_toml
 
-CLEAN = ("none", "clean")
-
-
-class Grid(BaseModel):
-    """Systems x tasks x noise settings. The other fields are those of `Request`."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    systems: list[str]
-    tasks: list[str]
-    noise: list[str] = ["none"]
-    profile: str = "quick"
-    dev: str = "noisy"
-    trials: int | None = None
-    seeds: int | None = None
-    encoders: list[str] = []
-    set: dict[str, bool | int | float | str] = {}
-    limit: int | None = None
-    metric: str | None = None
-    device: str | None = None
-    reading: Any = None
-
-    @field_validator("systems", "tasks", "noise", "encoders", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
-
-    def requests(self) -> Iterator[Request]:
-        """Task by task, so that a board is whole before the next begins."""
-        built_in = [each.name for each in listed() if each.origin == BUILT_IN]
-        systems = [each for name in self.systems for each in (built_in if name.lower() == "all" else [name])]
-        shared = {name: value for name, value in self if name not in ("systems", "tasks", "noise", "set")}
-        for task, noise, system in product(self.tasks, self.noise, dict.fromkeys(systems)):
-            yield Request(system, task, noise=None if noise.lower() in CLEAN else noise, parameters=self.set, **shared)
-
-    def beside(self, folder: Path) -> "Grid":
-        """The same grid, with the files that it names taken to lie in `folder`."""
-
-        def found(name: str) -> str:
-            return str(folder / name) if (folder / name).is_file() or name.startswith(".") else name
-
-        paths: dict[str, Any] = {name: [*map(found, getattr(self, name))] for name in ("systems", "tasks", "encoders")}
-        return self.model_copy(update=paths | {"profile": found(self.profile)})
+AXES = ("systems", "tasks")
+KEYS = {name: name for name in (*AXES, *declarations(RunOptions)) if name not in SINGLE_RUN} | {"set": "parameters"}
+"""What a grid may say, and the option that each key stands for."""
+PATHS = (*AXES, "encoders", "profile")
 
 
-class _File(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    format: Literal[1] = 1
-    grid: list[dict[str, Any]] = [{}]
-
-
-def grids(path: Path | None, options: dict[str, Any]) -> list[Grid]:
+def runs(path: Path | None, options: Mapping[str, Any]) -> list[RunOptions]:
     """Each `[[grid]]` of a file, over the keys at its top and under the options; or the options alone."""
+    given = _canonical(options, "sweep option")
     if path is None:
-        return [Grid.model_validate(options)]
-    try:
-        file = _File.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-        found = [Grid.model_validate((file.model_extra or {}) | grid | options) for grid in file.grid]
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise HarnessError(
-            f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}. See docs/sweeps.md."
-        ) from error
-    except (OSError, ValueError) as error:
-        raise HarnessError(f"Could not read the sweep file {path}: {error}.") from error
-    return [grid.beside(path.parent).model_copy(update=options) for grid in found]
+        return list(_expanded(given, "the sweep"))
+    table = read_toml(path, "sweep file")
+    table.pop("format", None)
+    grids = table.pop("grid", [{}])
+    if not (isinstance(grids, list) and all(isinstance(grid, dict) for grid in grids)):
+        raise HarnessError(f"{path}: write each grid under a line [[grid]].")
+    stated = [_beside(_canonical(table | grid, f"key in {path}:"), path.parent) for grid in grids]
+    return [run for grid in stated for run in _expanded(grid | given, str(path))]
+
+
+def _canonical(grid: Mapping[str, Any], kind: str) -> dict[str, Any]:
+    return {KEYS[match(key, KEYS, kind)]: value for key, value in grid.items() if value is not None}
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _beside(grid: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The grid with the files that it names taken to lie in `folder`."""
+
+    def found(name: Any) -> Any:
+        if isinstance(name, list):
+            return [*map(found, name)]
+        file = str(name).partition(".py:")[0] + ".py" if ".py:" in str(name) else str(name)
+        return str(folder / str(name)) if (folder / file).is_file() or file.startswith(".") else str(name)
+
+    return grid | {key: found(grid[key]) for key in (*PATHS, "noise", "metric") if key in grid}
+
+
+def _expanded(grid: dict[str, Any], where: str) -> Iterator[RunOptions]:
+    """Task by task, so that a board is whole before the next begins. A list of a parameter's values is an axis too."""
+    if not all(key in grid and _several(grid[key]) for key in AXES):
+        raise HarnessError(f"Give {where} its systems and its tasks, with --systems and --tasks or in a TOML file.")
+    shared = dict(grid)
+    names, tasks, noises = (_several(shared.pop(key, None)) for key in (*AXES, "noise"))
+    built_in = [each.name for each in listed() if each.origin == BUILT_IN]
+    systems = dict.fromkeys(each for name in names for each in (built_in if str(name).lower() == "all" else [name]))
+    fixed = shared.pop("parameters", {})
+    if not isinstance(fixed, Mapping) or not all(map(_several, fixed.values())):
+        raise HarnessError(f"{where}: `set` gives each parameter a value or a list, as in set = {{ epochs = [2, 4] }}.")
+    for task, noise, system, values in product(tasks, noises, systems, product(*map(_several, fixed.values()))):
+        yield RunOptions(system, task, noise=noise, parameters=dict(zip(fixed, values, strict=True)), **shared)

@@ -1,4 +1,4 @@
-"""One cell in a process of its own, so that a crash, a hang or a lack of memory costs that cell alone."""
+"""Each cell in a process of its own, so that a crash, a hang or a lack of memory costs that cell alone."""
 
 from __future__ import annotations
 
@@ -7,21 +7,27 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
 import time
 import traceback
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import SimpleQueue
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from loky.backend import get_context
 
 from harness.errors import HarnessError
+from harness.runner.workers import end_with_parent, limit_threads
 
 if TYPE_CHECKING:
     from harness.results.submission import Submission
-    from harness.runner.options import Request
+    from harness.runner.options import RunOptions
+    from harness.runner.sweep.cells import Cell
 
 GRACE = 10
 """Seconds after the time limit, in which the process prints where it hung and ends itself."""
@@ -43,12 +49,15 @@ class Share:
     gpu: str | None = None
 
 
-def isolated(request: Request, out: Path, share: Share) -> Submission | Failure:
-    context = multiprocessing.get_context("spawn")
+def isolated(options: RunOptions, share: Share) -> Submission | Failure:
+    context = get_context("loky")  # unlike spawn, it does not run the user's script again
     with TemporaryDirectory() as folder:
         log, (receiver, sender) = Path(folder, "log"), context.Pipe(duplex=False)
         log.touch()
-        process, start = context.Process(target=_work, args=(request, out, share, log, sender)), time.monotonic()
+        process, start = (
+            context.Process(target=_work, args=(options, share, log, sender, os.getpid())),
+            time.monotonic(),
+        )
         process.start()
         sender.close()
         result = None
@@ -57,11 +66,17 @@ def isolated(request: Request, out: Path, share: Share) -> Submission | Failure:
                 result = receiver.recv() if receiver.poll(share.seconds + GRACE) else None
             process.join(1)
         finally:
-            process.kill()
+            _kill(process)
             process.join()
         if result is None:
             result = _cause(process.exitcode or 0, time.monotonic() - start, share.seconds)
         return Failure(result, log.read_text("utf-8", "replace")) if isinstance(result, str) else result
+
+
+def _kill(process: Any) -> None:
+    if process.is_alive():
+        with suppress(OSError):
+            os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def _cause(code: int, seconds: float, limit: float) -> str:
@@ -72,26 +87,25 @@ def _cause(code: int, seconds: float, limit: float) -> str:
     return f"it crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
 
 
-def _work(request: Request, out: Path, share: Share, log: Path, sender: Connection) -> None:
+def _work(options: RunOptions, share: Share, log: Path, sender: Connection, parent: int) -> None:
     with log.open("wb") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
     faulthandler.enable(2)
     faulthandler.dump_traceback_later(share.seconds, exit=True, file=2)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent(parent)
     with suppress(OSError):  # when memory runs out, Linux should take this process and not the sweep
         Path("/proc/self/oom_score_adj").write_text("1000")
-    os.environ.update(OMP_NUM_THREADS=str(share.threads), RAYON_NUM_THREADS=str(share.threads))
     if share.gpu is not None:
         os.environ["CUDA_VISIBLE_DEVICES"] = share.gpu
     result: Submission | str
     try:
-        import torch
-
+        limit_threads(share.threads)
+        from harness.nn.hardware import naming_memory_errors
         from harness.runner.run import predict
 
-        torch.set_num_threads(share.threads)
-        result = predict(request, request.plan(), request.load_task(), out)
+        with naming_memory_errors():
+            result, _ = predict(options.plan(), options.load_task())
     except Exception as error:
         traceback.print_exc()
         result = str(error) if isinstance(error, HarnessError) else f"{type(error).__name__}: {error}"
@@ -101,7 +115,34 @@ def _work(request: Request, out: Path, share: Share, log: Path, sender: Connecti
     os._exit(0)  # a thread that a plugin left running must not hold up the sweep
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def shares(jobs: int, seconds: float, threads: int | None) -> list[Share]:
+    """The cores, and the GPUs in turn, divided between the jobs."""
+    import torch
+
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = [str(gpu) for gpu in (visible.split(",") if visible else range(torch.cuda.device_count()))]
+    threads = threads or max(1, torch.get_num_threads() // jobs)
+    return [Share(seconds, threads, gpus[job % len(gpus)] if gpus and jobs > 1 else None) for job in range(jobs)]
+
+
+def run_here(cells: Sequence[Cell], among: Sequence[Share]) -> Iterator[tuple[Cell, Submission | Failure]]:
+    """Each cell's result, as it ends."""
+    free: SimpleQueue[Share] = SimpleQueue()
+    for share in among:
+        free.put(share)
+
+    def run(cell: Cell) -> tuple[Cell, Submission | Failure]:
+        share = free.get()
+        try:
+            return cell, isolated(cell.options, share)
+        finally:
+            free.put(share)
+
+    pool = ThreadPoolExecutor(len(among))
+    try:
+        for future in as_completed([pool.submit(run, cell) for cell in cells]):
+            yield future.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in multiprocessing.active_children():
+            _kill(process)

@@ -19,7 +19,7 @@ START_SECONDS = 5
 METHOD = 1.5
 """A typical method's work, against the plain baseline's."""
 AUGMENTED = 18
-"""Layers for each train token in SLaNT's augmentation: over the seeds, about 60% of the texts are rewritten twice."""
+"""Layers for each train token in augmentation: over the seeds, about 60% of the texts are rewritten twice."""
 
 
 @cache

@@ -3,10 +3,12 @@ import os
 import subprocess
 import sys
 import time
+from unittest.mock import MagicMock
 
 import pytest
 
 import harness
+from harness.runner.sweep.processes import Failure
 
 PLUGIN = """
 import os, pathlib, time
@@ -19,6 +21,7 @@ class Slow(harness.NeuralSystem):
     def train(self, data, lab):
         signals = pathlib.Path({signals!r})
         if "NODE" in os.environ:
+            assert os.environ["CUDA_VISIBLE_DEVICES"] == ""
             (signals / os.environ["NODE"]).write_text(__file__)
             while not (signals / "go").exists():
                 time.sleep(0.1)
@@ -72,3 +75,15 @@ def test_a_cluster_that_loses_a_node_gives_the_predictions_of_a_local_run(cluste
         )
         there = tmp_path / "ray" / here.submission.relative_to(tmp_path / "here")
         assert (there / "votes.parquet").read_bytes() == (here.submission / "votes.parquet").read_bytes()
+
+
+def test_a_driver_without_a_gpu_may_ask_for_one_from_a_cluster_that_has_no_node_yet(votes, tmp_path, monkeypatch):
+    ray, asked = MagicMock(), {"systems": "prior", "tasks": votes, "out": tmp_path, "device": "cuda", "ray": "there:1"}
+    ray.nodes.return_value, ray.wait.side_effect = [], lambda running: (running, [])
+    ray.get.return_value = Failure("it ran", "")
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    assert harness.sweep(gpus=1, **asked)[0].reason.startswith("it ran")
+    assert ray.remote.call_args.kwargs["num_gpus"] == 1
+    assert ray.remote()().remote.call_args.args[0].device == "cuda"
+    with pytest.raises(harness.HarnessError, match="Add --gpus 1"):
+        harness.sweep(**asked)

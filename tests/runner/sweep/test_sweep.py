@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -6,8 +7,8 @@ from typer.testing import CliRunner
 import harness
 from harness import HarnessError, cache
 from harness.cli import app
-from harness.runner.sweep import local_jobs, processes
-from harness.runner.sweep.grid import grids
+from harness.runner.sweep import processes
+from harness.runner.sweep.grid import runs
 
 
 @pytest.fixture
@@ -86,20 +87,39 @@ def test_a_sweep_file_holds_grids_over_shared_keys(tmp_path):
         '[[grid]]\ntasks = "sst2"\nnoise = ["none", "flip:0.2"]\n'
         '[[grid]]\ntasks = ["demo"]\nsystems = "cl"\nseeds = 1\n'
     )
-    found = [
-        (r.system, r.task, r.noise, r.seeds, r.trials) for grid in grids(path, {"trials": 0}) for r in grid.requests()
-    ]
+    found = [(r.system, r.task, r.noise, r.seeds, r.trials) for r in runs(path, {"trials": 0})]
     mine = str(tmp_path / "mine.py")
     assert found == [
-        *((system, "sst2", noise, 2, 0) for noise in (None, "flip:0.2") for system in ("prior", mine)),
+        *((system, "sst2", noise, 2, 0) for noise in ("none", "flip:0.2") for system in ("prior", mine)),
         ("cl", "demo", None, 1, 0),
     ]
     path.write_text('systems = "cl"\ntasks = "demo"\nsedes = 1\n')
     with pytest.raises(HarnessError, match="sedes"):
-        grids(path, {})
+        runs(path, {})
 
 
 def test_jobs_divide_the_cores_and_the_gpus(monkeypatch):
-    monkeypatch.setattr(local_jobs.torch, "get_num_threads", lambda: 13)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 13)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
-    assert local_jobs.shares(3, 60, None) == [processes.Share(60, 4, gpu) for gpu in "252"]
+    assert processes.shares(3, 60, None) == [processes.Share(60, 4, gpu) for gpu in "252"]
+
+
+def test_a_list_of_values_is_an_axis_in_a_file_and_on_the_command_line(sweep, tmp_path):
+    (path := tmp_path / "sweep.toml").write_text('systems = "cl"\ntasks = "demo"\nset = { folds = [2, 3], epochs = 1 }')
+    assert [run.parameters for run in runs(path, {})] == [{"folds": 2, "epochs": 1}, {"folds": 3, "epochs": 1}]
+    cells = json.loads(sweep("cl", "--set", "folds=2,3", "--dry-run", "--json").stdout)["cells"]
+    assert [cell["cell"].partition(" on ")[0] for cell in cells] == ["cl (folds=2)", "cl (folds=3)"]
+
+
+def test_threads_bind_blas_as_well_as_torch(faulty, votes, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    pools = "{pool['num_threads'] for pool in __import__('threadpoolctl').threadpool_info()}"
+    plugin = faulty("counts", f"import scipy.linalg, torch; assert {pools} == {{torch.get_num_threads()}} == {{1}}")
+    assert [each.state for each in harness.sweep(systems=plugin, tasks=votes, threads=1, out=tmp_path)] == ["done"]
+
+
+def test_two_plugins_of_one_name_are_refused(faulty, votes, tmp_path):
+    first = faulty("twin", "pass")
+    (second := tmp_path / "other.py").write_text(Path(first).read_text() + "# another")
+    with pytest.raises(HarnessError, match="have the same `name`"):
+        harness.sweep(systems=[first, second], tasks=votes, out=tmp_path, dry_run=True)

@@ -20,8 +20,7 @@ CELLS = {
 
 @pytest.mark.parametrize("path", sorted((ROOT / "sweeps").glob("*.toml")), ids=lambda path: path.stem)
 def test_a_sweep_file_names_real_systems_tasks_and_parameters(path):
-    requests = [request for each in grid.grids(path, {}) for request in each.requests()]
-    assert len(cells.cells(requests, download=False)) == CELLS[path.stem]
+    assert len(cells.cells(grid.runs(path, {}), download=False)) == CELLS[path.stem]
 
 
 def test_the_findings_show_the_boards_as_they_stand():
