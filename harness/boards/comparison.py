@@ -12,7 +12,8 @@ from harness.data.labels import Prediction, Schema, SetInfo, Split
 from harness.data.task import Task
 from harness.errors import HarnessError
 from harness.names import fold, match
-from harness.results.manifest import Manifest, slug
+from harness.results.board_setting import page_names
+from harness.results.manifest import Manifest
 from harness.results.outside_files import receive, splits_of
 from harness.results.scores import checked, gold_of
 from harness.results.submission import read_manifest
@@ -26,7 +27,7 @@ Comparison = dict[str, Any]
 def find_entries(names: Sequence[str], task: Task, out: Path, wanted: Mapping[str, object]) -> list[Path]:
     """Paths as they are, and names as entries of one board: the plainest whose setting has the `wanted` values."""
     boards: dict[str, dict[Path, Manifest]] = {}
-    for path in sorted((out / "submissions" / slug(task.board_name)).glob("*/*")):
+    for path in sorted(path for page in page_names(task) for path in (out / "submissions" / page).glob("*/*")):
         with suppress(HarnessError):
             manifest = read_manifest(path)
             if all(getattr(manifest.setting, key) == value for key, value in wanted.items()):
@@ -57,6 +58,7 @@ def _called(name: str, entries: Mapping[Path, Manifest]) -> list[Path]:
 
 def compare(paths: Sequence[Path], task: Task, split: str | None = None, items: int = 10) -> dict[str, Comparison]:
     """For each set that both cover, the first entry against the second."""
+    task = receive(paths[0], task, split)[1]  # as it was split for that entry
     both = [receive(path, task, split)[0] for path in paths]
     has_test = all("test" in splits_of(each) for each in both) and all(dataset.test for dataset in task.sets)
     split = split or ("test" if has_test else "dev")

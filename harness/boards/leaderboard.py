@@ -16,8 +16,8 @@ from harness.errors import HarnessError
 from harness.files import cache_folder, write_text
 from harness.progress import note
 from harness.results import submission as stored
-from harness.results.board_setting import task_of
-from harness.results.manifest import Manifest, Setting, slug
+from harness.results.board_setting import page_names, task_of
+from harness.results.manifest import Manifest, Setting
 from harness.results.scores import gold_of
 
 
@@ -80,13 +80,13 @@ def rebuild(out: Path, source: str | None = None, *, write: bool = True) -> Rebu
     if source:
         task = load_task(source)
         tasks[task.identity, None] = task
-        only = slug(task.board_name)
+        only = page_names(task)
         source = source if len(task.sets) == len(task.members) else task.name  # a board holds a suite's every set
     outcome = Rebuild()
     with stored.lock(out):
         before = read_boards(out / "leaderboard")
         names = {f"{path.parent.name}/{path.name}" for path in _folders(out / "submissions", "*/*")} | before.keys()
-        asked = [name for name in sorted(names) if only in (None, name.partition("/")[0])]
+        asked = [name for name in sorted(names) if not only or name.partition("/")[0] in only]
         if source and not asked:
             raise HarnessError(f"{out / 'submissions'} has no entry for {source}. Enter one with `harness submit`.")
         for name in asked:

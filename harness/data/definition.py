@@ -101,17 +101,30 @@ class Definition(Strict):
     sets: dict[SafeName, SetDefinition] = Field(min_length=1)
 
 
+def _base(source: str) -> dict[str, Any]:
+    """The keys that a built-in task, or `suite/member`, hands on to a task that extends it."""
+    name, _, member = source.partition("/")
+    paths = builtin_paths()
+    path = paths[match(name, paths, "task")]
+    keys = {key: value for key, value in _extended(path).items() if key not in ("published", "version")}
+    if member:
+        sets = keys.pop("sets", {path.stem: {}})
+        member = match(member, sets, f"set of {path.stem}:")
+        keys |= sets[member] | {"name": member}
+    for role, file in keys.get("files", {}).items():
+        if isinstance(file, str):  # it lies beside the built-in definition
+            keys["files"][role] = str(path.parent / file)
+    return keys
+
+
 def _extended(path: Path) -> dict[str, Any]:
     table = read_toml(path, "task file", FORMAT)
     if "format" not in table:
         raise HarnessError(f"{path} must state `format = {FORMAT}`, the version of the task format.")
-    bases, builtin = table.pop("extends", []), builtin_paths()
-    layers = [
-        _extended(builtin[match(str(n), builtin, "task")]) for n in (bases if isinstance(bases, list) else [bases])
-    ]
+    bases = table.pop("extends", [])
+    layers = [_base(str(name)) for name in (bases if isinstance(bases, list) else [bases])]
     merged: dict[str, Any] = {}
     for layer in [*layers, table]:
-        merged.pop("published", None)  # those figures were measured on another task
         if "files" in merged and isinstance(layer.get("files"), dict):
             layer["files"] = merged["files"] | layer["files"]
         merged |= layer

@@ -88,12 +88,14 @@ def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | Non
     )
 
 
-def _identity(origin: Origin, sets: list[Dataset], limit: int | None) -> str:
+def _identity(origin: Origin, sets: list[Dataset], limit: int | None, near_duplicates: bool) -> str:
     """Pinned files stand for their content, so a suite's identity is known from one member."""
     definition = origin.definition
     if definition.identity and limit is None:
         return definition.identity
     pins = [spec.pin for spec in definition.sets.values()]
+    if near_duplicates and not origin.builtin:  # the same files then give other splits than by exact texts
+        pins.append(["near-duplicates"])
     content = definition.identity or (pins if all(pins) else [dataset.digest for dataset in sets])
     return hashlib.sha256(json.dumps([definition.version, content, limit], sort_keys=True).encode()).hexdigest()[:10]
 
@@ -107,15 +109,20 @@ def _published(definition: Definition) -> tuple[Published, ...]:
     return tuple(found)
 
 
-def _load(origin: Origin, limit: int | None, metric: str | None, given: Content | None = None) -> Task:
-    definition, sets, notes = origin.definition, [], []
+def _load(
+    origin: Origin, limit: int | None, metric: str | None, given: Content | None = None, exact: bool = False
+) -> Task:
+    if exact and origin.builtin:
+        origin = replace(origin, definition=origin.definition.model_copy(update={"version": 1}))
+    definition, sets, notes, near_duplicates = origin.definition, [], [], False
+    exact = exact or bool(definition.identity)  # a kit's splits are final
     for name in origin.asked:
         spec = definition.sets[name]
         content, hashes = (given, {}) if given else read_set(origin, spec)
-        complete(content, spec.dev_size, limit, origin.source)
+        near_duplicates |= complete(content, spec, limit, origin.source, exact)
         sets.append(_dataset(name, spec, content, metric, hashes))
         notes += [f"{name}: {note}" if len(definition.sets) > 1 else note for note in content.notes]
-    identity = _identity(origin, sets, limit)
+    identity = _identity(origin, sets, limit, near_duplicates)
     board = definition.name if origin.builtin else f"{definition.name}-{identity}"
     options = {"limit": limit, "metric": metric and sets[0].info.metric}
     return Task(
@@ -175,6 +182,13 @@ def load_task(
         return _load_frame(source, limit, metric, keys)
     task = _load(resolve(source, keys), limit, metric)
     return replace(task, source=task.source | {"reading": keys}) if keys else task
+
+
+def with_exact_texts(task: Task) -> Task:
+    """The task as release 0.1.0 split it, where texts counted as one only if they were spelt alike."""
+    options = task.source
+    origin = resolve(options["source"], options.get("reading"))
+    return replace(_load(origin, options.get("limit"), options.get("metric"), exact=True), source=options)
 
 
 def fetch(source: str, given: Path | None = None) -> str:

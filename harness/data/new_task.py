@@ -15,25 +15,25 @@ from harness.files import write_text
 ADVICE = {
     "version": "Raise it when you correct the data.",
     "kind": "single, ordinal or multi",
-    "classes": "In scale order if ordinal. Leave it empty to take them from the data.",
+    "classes": "In scale order if ordinal.",
     "language": "An ISO 639 code, or mul. Only en gets English encoders.",
     "metric": "The metric that tunes and ranks.",
 }
+# Examples of the keys that the data decides where a definition leaves them out.
+FOUND = {"kind": "single", "classes": ["no", "yes"], "language": "en", "metric": "f1_macro"}
 
 
 def task_template(name: str, folder: Path, data: Path | None = None, reading: Reading | None = None) -> str:
     """A definition to be saved in `folder`. With a data file, it states how that file is read now."""
     file = Path(os.path.relpath(data.resolve(), folder.resolve())).as_posix() if data else f"{name}.csv"
     keys = {"format": FORMAT, "name": name, "version": 1, "title": "", "citation": "", "licence": ""}
-    keys |= {"kind": "single", "classes": [], "language": "mul", "metric": "f1_macro", "max_tokens": 128}
-    keys |= reading_keys(reading)
+    keys |= {"max_tokens": 128} | reading_keys(reading)
     spec = define(keys | {"files": {"all": file}}, "the new task").sets[name]
     columns = dict(spec.columns)
     if data:
         info = load_task(data.resolve(), reading=reading).sets[0].info
         keys |= {"kind": info.schema.kind, "classes": info.schema.classes, "language": info.language}
         keys |= {"metric": info.metric}
-        spec = spec.model_copy(update={"kind": reading and reading.kind})
         layout = layout_of(open_all(spec, {"all": [data]}), spec)
         columns |= layout.one | {role: tuple(names) for role, names in layout.many.items()}
 
@@ -41,6 +41,8 @@ def task_template(name: str, folder: Path, data: Path | None = None, reading: Re
         return tomlkit.dumps({key: value}).rstrip() + (f"  # {comment}" if comment else "")
 
     lines = [line(key, value, ADVICE.get(key)) for key, value in keys.items() if key != "columns"]
+    if left_out := [f"# {line(key, value, ADVICE[key])}" for key, value in FOUND.items() if key not in keys]:
+        lines += ["", "# Left out, these are found from the data.", *left_out]
     lines += ["", "[files]", line("all", file, "Or train, dev and test. A missing split is cut from train.")]
     lines += ["", "[columns]"]
     lines += [("" if role in columns else "# ") + line(role, columns.get(role, ""), ROLES[role]) for role in ROLES]

@@ -1,12 +1,13 @@
 """Cutting splits, and keeping their texts apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
 
-from harness.data.content import Content, Part
+from harness.data.content import SPLITS, Content, Part
+from harness.data.definition import SetDefinition
 from harness.data.items import Items
 from harness.data.labels import ANONYMOUS, Split
 from harness.errors import HarnessError
@@ -14,22 +15,34 @@ from harness.errors import HarnessError
 HELD_OUT_SHARE = 0.15
 HELD_OUT_MOST = 10_000
 CHUNK = 20_000
-KEY = "key"  # an optional column that holds `text_keys`, for texts too many to read again
+KEY, FOLDED_KEY = "key", "folded_key"  # optional columns that hold `text_hashes`, for texts too many to read again
+SPELLINGS: dict[str, Callable[[str], str]] = {KEY: str.strip, FOLDED_KEY: lambda text: "".join(text.casefold().split())}
 
 
-def _hashes(items: Items) -> Iterator[bytes]:
+def text_hashes(items: Items, kind: str) -> np.ndarray:
+    """A 64-bit hash of each item's text and second text: as written (`KEY`), or without case and spaces."""
+    if kind in items.table.column_names:
+        return items.table[kind].to_numpy()[items.rows]
+    spelt, hashes = SPELLINGS[kind], bytearray()
     for start in range(0, len(items), CHUNK):
         part = items.take(slice(start, start + CHUNK))
-        pairs = zip(part.texts, part.second or [""] * len(part), strict=True)
-        texts = (f"{text.strip()}\0{second.strip()}" for text, second in pairs)
-        yield b"".join(blake2b(text.encode(), digest_size=8).digest() for text in texts)
+        for text, second in zip(part.texts, part.second or [""] * len(part), strict=True):
+            hashes += blake2b(f"{spelt(text)}\0{spelt(second)}".encode(), digest_size=8).digest()
+    return np.frombuffer(hashes, "<u8")
 
 
-def text_keys(items: Items) -> np.ndarray:
-    """A 64-bit hash of each item's text and second text. Sorting by it is a fixed shuffle."""
-    if KEY in items.table.column_names:
-        return items.table[KEY].to_numpy()[items.rows]
-    return np.frombuffer(b"".join(_hashes(items)), "<u8")
+def _hashes(splits: Iterable[Items], kind: str) -> np.ndarray:
+    return np.concatenate([text_hashes(items, kind) for items in splits])
+
+
+def text_keys(*splits: Items) -> np.ndarray:
+    """A number for each item of the splits in turn, shared by texts that differ only in case or spacing.
+
+    It is the hash of the first such text as written, so sorting by it is a fixed shuffle. Keys of different calls
+    cannot be compared.
+    """
+    _, first, group = np.unique(_hashes(splits, FOLDED_KEY), return_index=True, return_inverse=True)
+    return _hashes(splits, KEY)[first][group]
 
 
 def strata(labels: np.ndarray) -> np.ndarray:
@@ -55,15 +68,31 @@ def _cut(part: Part, keys: np.ndarray, size: int) -> np.ndarray:
     return np.isin(group, stratified(strata(part.split.labels[first]), groups, distinct))
 
 
-def complete(content: Content, dev_size: int | None, limit: int | None, where: str) -> None:
-    """Give the content all three splits, with no train text in dev or test, and at most `limit` train items."""
+def _drop_overlaps(content: Content, keys: dict[str, np.ndarray], name: str, later: tuple[str, ...]) -> None:
+    """Drop one split's items whose text stands in a later split, from the content and from `keys`."""
+    held_out = [keys[other] for other in later if other in keys]
+    if name in keys and held_out and (seen := np.isin(keys[name], np.concatenate(held_out))).any():
+        content.notes.append(f"Dropped {seen.sum():,} {name} items whose text is also in {' or '.join(later)}.")
+        content.parts[name], keys[name] = content.parts[name].take(~seen), keys[name][~seen]
+
+
+def complete(content: Content, spec: SetDefinition, limit: int | None, where: str, exact: bool = False) -> bool:
+    """Give the content all three splits, with no train text in dev or test, and at most `limit` train items.
+
+    Texts that differ only in case or spacing count as one, unless `exact`. Returns whether any were counted so.
+    """
     parts, notes = content.parts, content.notes
-    train, keys = parts["train"], text_keys(parts["train"].split.items)
-    held_out = [part.split.items for name, part in parts.items() if name != "train"]
-    held_out += [content.unlabelled] if content.unlabelled else []
-    if held_out and (seen := np.isin(keys, np.concatenate([text_keys(items) for items in held_out]))).any():
-        notes.append(f"Dropped {seen.sum():,} train items whose text is also in dev or test.")
-        train, keys = train.take(~seen), keys[~seen]
+    splits = {name: parts[name].split.items for name in SPLITS if name in parts}
+    splits |= {"test": content.unlabelled} if content.unlabelled else {}
+    written = _hashes(splits.values(), KEY)
+    counted = written if exact else text_keys(*splits.values())
+    by_split = dict(zip(splits, np.split(counted, np.cumsum([*map(len, splits.values())])[:-1]), strict=True))
+    if spec.reader == "table":  # the other readers' dev splits are official, and stay whole
+        _drop_overlaps(content, by_split, "dev", ("test",))
+        if "dev" in parts and not parts["dev"]:
+            del parts["dev"]
+    _drop_overlaps(content, by_split, "train", ("dev", "test"))
+    train, keys, dev_size = parts["train"], by_split["train"], spec.dev_size
     missing = [name for name in ("test", "dev") if name not in parts and not (name == "test" and content.unlabelled)]
     if (distinct := len(np.unique(keys))) < 2 + len(missing):
         raise HarnessError(f"{where} has too few different texts for train, dev and test: {distinct}. Add more items.")
@@ -76,6 +105,7 @@ def complete(content: Content, dev_size: int | None, limit: int | None, where: s
         notes.append(f"Kept a stratified {limit:,} of {len(train):,} train items.")
         train = train.take(stratified(strata(train.split.labels), limit, keys))
     parts["train"] = train
+    return not np.array_equal(counted, written)
 
 
 def standalone(*splits: Split) -> list[Split]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.catalog import builtin_paths
-from harness.data.loading import load_task
+from harness.data.loading import load_task, with_exact_texts
 from harness.data.lookup import resolve
 from harness.data.task import Task
 from harness.errors import HarnessError
-from harness.results.manifest import Setting
+from harness.results.manifest import Setting, slug
 
 
 def setting_of(task: Task, out: Path, **options: Any) -> Setting:
@@ -49,7 +49,7 @@ def task_of(setting: Setting, out: Path, sets: Collection[str] = (), source: str
         load_task(each, limit=setting.limit, metric=setting.metric, reading=reading_for(setting, source))
         for each in (members if members and setting.task not in sets else [source])
     ]
-    check_identity(setting, parts[0], "The entry")
+    parts = [as_recorded(setting, part, "The entry") for part in parts]
     datasets = sorted((d for part in parts for d in part.sets), key=lambda d: parts[0].members.index(d.info.name))
     return replace(parts[0], sets=tuple(datasets))
 
@@ -61,6 +61,20 @@ def reading_for(setting: Setting, source: object) -> dict[str, Any]:
         if origin.builtin or origin.definition.identity:
             return {}
     return setting.reading
+
+
+def as_recorded(setting: Setting, task: Task, where: str) -> Task:
+    """The task with the splits that an entry was made on. Those of release 0.1.0 may hold near-duplicate texts."""
+    if setting.identity != task.identity and (former := with_exact_texts(task)).identity == setting.identity:
+        task = former
+    check_identity(setting, task, where)
+    return task
+
+
+def page_names(task: Task) -> set[str]:
+    """The folders under submissions/ that may hold a task's entries: today's, and that of release 0.1.0."""
+    is_builtin = task.identity not in task.board_name
+    return {slug(each.board_name) for each in ([task] if is_builtin else [task, with_exact_texts(task)])}
 
 
 def check_identity(setting: Setting, task: Task, where: str) -> None:

@@ -18,7 +18,7 @@ from harness.names import fold
 from harness.progress import note
 from harness.results import lewidi_files
 from harness.results.archive import MemoryFile, read_files
-from harness.results.board_setting import reading_for, setting_of
+from harness.results.board_setting import as_recorded, reading_for, setting_of
 from harness.results.manifest import Entry, Manifest, SetRecord
 from harness.results.prediction_table import read_table
 from harness.results.predictions import Predictions, check_prediction
@@ -79,6 +79,7 @@ def receive(
         sets = dict.fromkeys(predictions, SetRecord())
         entry = Entry(system="outside", outside=True)
         ours = Submission(Manifest(setting=setting_of(task, Path()), entry=entry, sets=sets), predictions)
+    task = as_recorded(ours.manifest.setting, task, str(path))
     covered = {dataset.info.name for dataset in task.sets} & ours.predictions.keys()
     if covered:
         others = set(task.members) - covered

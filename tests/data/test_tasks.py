@@ -62,7 +62,10 @@ def test_real_sets_have_their_official_sizes_and_account_for_what_they_drop(real
     assert sum(len(data.train) for data in task.sets) + dropped == sum(own[0] for own in sizes)
     for data in task.sets:
         train, dev, test = (
-            set(zip(items.texts, items.second or items.texts, strict=True))
+            {
+                re.sub(r"\s", "", "\0".join(pair)).lower()
+                for pair in zip(items.texts, items.second or items.texts, strict=True)
+            }
             for items in (data.train.items, data.dev.items, data.test_items)
         )
         assert not train & (dev | test)
@@ -73,7 +76,7 @@ def test_real_sets_have_their_official_sizes_and_account_for_what_they_drop(real
 def test_real_noisy_labels_are_wrong_a_fifth_of_the_time(real_data):
     (data,) = load_task("noisy-ag-news").sets
     wrong = (data.train.labels != data.train_truth).sum() + (data.dev.labels != data.dev_truth).sum()
-    assert wrong in (1974, 1975)  # 19.75%, less one item that is also in test
+    assert wrong in (1973, 1974, 1975)  # 19.75%, less two items that are also in test
 
 
 def test_african_news_is_noisy_in_train_and_dev_and_clean_in_test(real_data):
@@ -172,6 +175,26 @@ def test_a_template_reads_its_file_as_the_options_did(save, tmp_path):
         load_task(tmp_path / "blank.toml")
 
 
+def test_a_template_without_data_leaves_open_what_the_data_decides(save):
+    rows = [[f"this is the text that you have {n}", *"ab", "ab"[n % 2]] for n in range(20)]
+    data = save([["text", "r1", "r2", "r3"], *rows], "mine.csv")
+    reading = reading_of(["votes=r1,r2,r3"])
+    write_template("mine", data.with_suffix(".toml"), reading=reading)
+    info = load_task(data.with_suffix(".toml")).sets[0].info
+    assert info == load_task(data, reading=reading).sets[0].info
+    assert (info.language, info.metric) == ("en", "soft_ce")
+
+
+@pytest.mark.parametrize("base", ["demo", "lewidi/hs-brexit"])
+def test_a_task_extends_a_built_in_one_or_a_member_of_a_suite(request, save, base):
+    if base != "demo":
+        request.getfixturevalue("real_data")
+    task = load_task(save(f'format = 1\nextends = "{base}"\nname = "mine"\nmetric = "brier"', "mine.toml"))
+    (data,), (theirs,) = task.sets, load_task(base).sets
+    assert (data.digest, data.info) == (theirs.digest, replace(theirs.info, name="mine", metric="brier"))
+    assert (task.version, task.published) == (1, ())
+
+
 def test_a_summary_gives_sizes_balance_and_agreement(save):
     rows = [[f"text {n}", "a", "ab"[n % 4 == 0], "a", "train"] for n in range(8)]
     path = save([["text", "r1", "r2", "r3", "split"], *rows, ["x", *"bbb", "dev"], ["y", "", "", "", "test"]])
@@ -209,6 +232,7 @@ def test_a_wrong_request_gets_a_message(source, options, message):
         ('format = 1\nname = "x"\nlangauge = "en"', "Did you mean language"),
         ('format = 1\nname = "x"\nkind = "many"', "`kind`.*ordinal"),
         ('format = 1\nname = "x"', "names no data"),
+        ('format = 1\nextends = "lewidi/brexit"', "Did you mean hs-brexit"),
         ('format = 1\nname = "x"\nreader = "lewidi"\nfiles.train = "x.toml"', "not in the `lewidi` layout"),
     ],
 )

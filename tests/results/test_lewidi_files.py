@@ -31,18 +31,25 @@ def test_real_files_enter_rank_and_export_with_their_known_scores(samples, tmp_p
         exported[folder.name] = score(tmp_path / "res.zip", task)
         assert exported[folder.name] == score(folder, task)
     boards = rebuild(tmp_path).boards
-    assert set(boards) == {"lewidi/quick", "lewidi/quick_dev-split", "lewidi2025/quick", "lewidi2025/quick_dev-split"}
+    assert set(boards) == {
+        "lewidi/quick_version-2",
+        "lewidi/quick_version-2_dev-split",
+        "lewidi2025/quick_version-2",
+        "lewidi2025/quick_version-2_dev-split",
+    }
 
     def column(board, metric=None):
         return [row.metrics[metric or t.metric] for t in boards[board].tables for row in t.rows if not row.shipped]
 
-    assert column("lewidi/quick") == pytest.approx([0.6074, 0.9985, 1.8885, 0.4967], abs=5e-5)
-    assert column("lewidi/quick", "f1_micro") == pytest.approx([0.7439, 0.8750, 0.5793, 0.7690], abs=5e-5)
-    assert column("lewidi/quick", "f1_weighted") == pytest.approx([0.7428, 0.8423, 0.5537, 0.7684], abs=5e-5)
-    assert column("lewidi2025/quick", "annotator_error") == pytest.approx([0.2130, 0.3108, 0.1991], abs=5e-5)
-    assert column("lewidi2025/quick")[0] == pytest.approx(0.8033, abs=0.002)
-    assert column("lewidi2025/quick")[1:] == pytest.approx([0.4387, 1.6052], abs=5e-5)
-    assert boards["lewidi2025/quick"].overall is None and boards["lewidi2025/quick_dev-split"].overall
+    assert column("lewidi/quick_version-2") == pytest.approx([0.6074, 0.9985, 1.8885, 0.4967], abs=5e-5)
+    assert column("lewidi/quick_version-2", "f1_micro") == pytest.approx([0.7439, 0.8750, 0.5793, 0.7690], abs=5e-5)
+    assert column("lewidi/quick_version-2", "f1_weighted") == pytest.approx([0.7428, 0.8423, 0.5537, 0.7684], abs=5e-5)
+    assert column("lewidi2025/quick_version-2", "annotator_error") == pytest.approx([0.2130, 0.3108, 0.1991], abs=5e-5)
+    assert column("lewidi2025/quick_version-2")[0] == pytest.approx(0.8033, abs=0.002)
+    assert column("lewidi2025/quick_version-2")[1:] == pytest.approx([0.4387, 1.6052], abs=5e-5)
+    assert (
+        boards["lewidi2025/quick_version-2"].overall is None and boards["lewidi2025/quick_version-2_dev-split"].overall
+    )
     baseline = samples / "lewidi-submissions/2023-majority-baseline-dev/res.zip"
     assert score(baseline, tasks["2023"]) == exported["2023-majority-baseline-dev"]
     with pytest.raises(HarnessError, match="has 141 rows, but test has 145"):

@@ -1,7 +1,7 @@
 """Zhang et al.'s full review sets, with millions of texts.
 
-They are converted once, in batches, to Arrow files that `datasets` memory-maps. Each text's hash is stored beside it,
-so loading reads no text.
+They are converted once, in batches, to Arrow files that are memory-mapped. Each text's hashes are stored beside it, so
+loading reads no text.
 """
 
 import tarfile
@@ -17,11 +17,13 @@ from harness.data.definition import SetDefinition
 from harness.data.downloads import checksum
 from harness.data.hub_datasets import hub_splits
 from harness.data.items import Items
-from harness.data.splitting import CHUNK, KEY, text_keys
+from harness.data.splitting import CHUNK, SPELLINGS, text_hashes
 from harness.files import atomic, cache_folder
 
-CONVERSION = 1  # raise it when the stored columns change
-STORED = pa.schema({"id": pa.string(), "text": pa.large_string(), KEY: pa.uint64(), "label": pa.int16()})
+CONVERSION = 2  # raise it when the stored columns change
+STORED = pa.schema(
+    {"id": pa.string(), "text": pa.large_string(), "label": pa.int16()} | dict.fromkeys(SPELLINGS, pa.uint64())
+)
 Batches = Iterator[tuple[list[str], list[int]]]
 
 
@@ -61,7 +63,8 @@ def _store(batches: Batches, path: Path) -> None:
         for texts, labels in batches:
             ids = [str(done + row + 1) for row in range(len(texts))]
             items = Items.of([unescaped(text) for text in texts], ids=ids)
-            writer.write(pa.table([*items.table.columns, text_keys(items), labels], schema=STORED))
+            hashes = [text_hashes(items, kind) for kind in SPELLINGS]
+            writer.write(pa.table([*items.table.columns, labels, *hashes], schema=STORED))
             done += len(texts)
 
 
@@ -75,11 +78,9 @@ def read(definition: SetDefinition, paths: dict[str, list[Path]]) -> Content:
             scratch.mkdir()
             for name, batches in _from_hub(definition) if definition.hub else _from_archive(paths["all"][0]):
                 _store(batches, scratch / f"{name}.arrow")
-    from datasets.table import MemoryMappedTable
-
     content = Content(definition.label_schema, {})
     for name in ("train", "test"):
-        table = MemoryMappedTable.from_file(str(folder / f"{name}.arrow")).table
+        table = pa.ipc.open_stream(pa.memory_map(str(folder / f"{name}.arrow"))).read_all()
         items = Items(table.drop_columns("label"), np.arange(len(table)))
         content.parts[name] = Part(plainly_labelled(items, table["label"].to_numpy(), content.schema))
     return content

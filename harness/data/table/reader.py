@@ -11,7 +11,6 @@ from harness.data.definition import SetDefinition
 from harness.data.hub_datasets import hub_splits
 from harness.data.items import Items
 from harness.data.labels import Schema, Split
-from harness.data.splitting import text_keys
 from harness.data.table.audit_sheet import ORIGINAL, is_audit, restore
 from harness.data.table.ballots import Ballot, ballots, one_a_row
 from harness.data.table.cells import Table, joined, listed, shown
@@ -78,16 +77,6 @@ def _override(split: Split, row: int, label: list[int], schema: Schema, decided:
     split.soft[row, outvoted] = schema.one_hot(np.array(label))[outvoted]
 
 
-def _keep_dev_from_test(content: Content) -> None:
-    test = content.parts["test"].split.items if "test" in content.parts else content.unlabelled
-    if test and "dev" in content.parts:
-        shared = np.isin(text_keys(content.parts["dev"].split.items), text_keys(test))
-        if shared.any():
-            content.notes.append(f"Dropped {shared.sum():,} dev items whose text is also in test.")
-            dev = content.parts.pop("dev").take(~shared)
-            content.parts |= {"dev": dev} if len(dev) else {}
-
-
 def layout_of(table: Table, definition: SetDefinition, needs_text: bool = True) -> ColumnRoles:
     """The roles of a table's columns, checked against rows that end early."""
     if not len(table):
@@ -148,7 +137,6 @@ def from_table(table: Table, definition: SetDefinition, whole: bool = False) -> 
         return content
     if "train" not in content.parts:
         raise HarnessError(f"{table.name} has no train item with a text and a vote ({layout}). Check those columns.")
-    _keep_dev_from_test(content)
     return content
 
 
