@@ -178,7 +178,7 @@ def test_a_template_reads_its_file_as_the_options_did(save, tmp_path):
 def test_a_template_without_data_leaves_open_what_the_data_decides(save):
     rows = [[f"this is the text that you have {n}", *"ab", "ab"[n % 2]] for n in range(20)]
     data = save([["text", "r1", "r2", "r3"], *rows], "mine.csv")
-    reading = reading_of(["votes=r1,r2,r3"])
+    reading = Reading({"votes": ("r1", "r2", "r3")})
     write_template("mine", data.with_suffix(".toml"), reading=reading)
     info = load_task(data.with_suffix(".toml")).sets[0].info
     assert info == load_task(data, reading=reading).sets[0].info
