@@ -11,6 +11,7 @@ FILTERS = ("prune_by_noise_rate", "prune_by_class", "both", "confident_learning"
 
 class ConfidentLearning(NeuralSystem):
     name = "cl"
+    control = "hard-labels"
 
     filter_by = param(FILTERS[0], choices=FILTERS, help="cleanlab's rule for which labels to drop.")
     folds = param(5, least=2, help="Of the out-of-fold prediction.")

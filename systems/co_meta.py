@@ -21,6 +21,7 @@ WIDTH = 128
 
 class CoMeta(NeuralSystem):
     name = "co-meta"
+    control = "hard-labels"
     uses = ("trusted",)
 
     meta_rate = param(3e-4, 3e-5, 3e-3, log=True, least=0, help="Adam's rate for the corrector.")

@@ -30,6 +30,7 @@ RAMP = 0.5
 
 class DivideMix(NeuralSystem):
     name = "dividemix"
+    control = "hard-labels"
 
     lambda_u = param(25.0, choices=(0, 1, 5, 25, 50), least=0, help="The weight of the unlabelled part.")
     by_class = param(False, choices=(False, True), help="Fit a mixture to each class's losses, for skewed data.")

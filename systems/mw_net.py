@@ -20,6 +20,7 @@ from harness import (
 
 class MWNet(NeuralSystem):
     name = "mw-net"
+    control = "hard-labels"
     uses = ("trusted",)
 
     meta_rate = param(1e-3, 1e-4, 1e-2, log=True, least=0, help="Adam's rate for the weight network.")

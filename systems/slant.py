@@ -28,6 +28,7 @@ NO_GENERATOR = "no generator speaks this language, so a second substitution took
 
 class SLaNT(NeuralSystem):
     name = "slant"
+    control = "hard-labels"
     encoders = 3
 
     lambda_u = param(0.1, choices=(0, 0.1, 0.3, 1, 25, 50, 150), least=0, help="The weight of the relabelled part.")

@@ -17,6 +17,7 @@ from harness import (
 
 class TMV(NeuralSystem):
     name = "tmv"
+    control = "hard-labels"
     uses = ("annotators",)
     papers_encoders = ("FacebookAI/roberta-base",)
 

@@ -9,19 +9,21 @@ from harness.cli.options import (
 
 NEXT = {
     "system": ["harness check {}", "harness run --system {} --task demo"],
+    "noise": ["harness run --system SYSTEM --task demo --noise {}:0.3"],
+    "metric": ["harness run --system SYSTEM --task demo --metric {}"],
     "task": ["harness show {}"],
 }
 
 
 def command(
     *,
-    what: Annotated[str, Argument(metavar="system|task")],
+    what: Annotated[str, Argument(metavar="system|noise|metric|task")],
     name: Annotated[str, Argument(help="The new name; for a task, a data file will do.")],
     data: Annotated[Path | None, Option("--from", help="The new task's data file.")] = None,
     reading: ReadingFlags,
     out: Annotated[Path, Option("--out", help="The folder to write in.")] = Path(),
 ) -> None:
-    """Write a working plugin, or a task's definition, to edit."""
+    """Write a working system, kind of noise or metric, or a task's definition, to edit."""
     import shlex
 
     from harness.runner.scaffold import new

@@ -27,7 +27,8 @@ from harness.data.task import Dataset, Published, Task
 from harness.errors import HarnessError
 from harness.files import cache_folder
 from harness.names import match
-from harness.scoring.metrics import METRICS, check_metric
+from harness.scoring.metrics import METRICS, OWN, check_metric
+from harness.scoring.own_metric import metric_name
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -162,19 +163,24 @@ def load_task(
     source: str | Path | DataFrame | Task,
     *,
     limit: int | None = None,
-    metric: str | None = None,
+    metric: Any = None,
     reading: Reading | Mapping[str, Any] | None = None,
 ) -> Task:
     """Load a built-in task, `suite/member`, a task's TOML, a data file, `hf:owner/name` or a pandas frame.
 
-    `limit` keeps a fixed, stratified part of train, and `metric` replaces the main metric. `reading` says how to read
+    `limit` keeps a fixed, stratified part of train, and `metric` replaces the main metric: a name, or a
+    [file or function of your own](research.md). `reading` says how to read
     a data file, as in `{"columns": {"text": "body"}, "kind": "ordinal"}`. A task that is loaded already passes through.
     """
     if limit is not None and limit < 2:
         raise HarnessError(f"--limit {limit}: keep at least 2 train items.")
-    keys = reading_keys(reading)
+    keys, metric = reading_keys(reading), metric and metric_name(metric)
     if isinstance(source, Task):
-        asked = {"limit": limit, "metric": metric and match(metric, METRICS, "metric"), "reading": keys}
+        asked = {
+            "limit": limit,
+            "metric": metric if metric in (None, *OWN) else match(metric, METRICS, "metric"),
+            "reading": keys,
+        }
         if other := [name for name, value in asked.items() if value and value != source.source.get(name)]:
             raise HarnessError(f"The task was loaded with another `{other[0]}`. Give that option to load_task.")
         return source

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +10,19 @@ from harness.data.content import LABEL, tallied
 from harness.data.labels import Schema, Split, Votes
 from harness.errors import HarnessError
 from harness.names import match
+from harness.user_code import calling, names_code, own_function
 
 SPAMMER = "injected-spammer"
 
 
 def _move(split: Split, target: np.ndarray) -> Split:
-    """Give each item its target class. Its votes for the old and the new class trade places."""
-    rows, given = np.arange(len(split)), split.labels[:, 0]
-    swap = np.tile(np.arange(split.soft.shape[-1], dtype=LABEL), (len(split), 1))
-    swap[rows, given], swap[rows, target] = target, given
-    votes = replace(split.votes, label=swap[split.votes.item[:, None], split.votes.label])
-    return Split(split.items, votes, np.take_along_axis(split.soft, swap[:, None], -1), target[:, None].astype(LABEL))
+    """Give each item and head its target class. Its votes for the old and the new class trade places."""
+    target = target.reshape(split.labels.shape).astype(LABEL)
+    swap = np.tile(np.arange(split.soft.shape[-1], dtype=LABEL), (*target.shape, 1))
+    rows, heads = np.arange(len(split))[:, None], np.arange(target.shape[1])
+    swap[rows, heads, split.labels], swap[rows, heads, target] = target, split.labels
+    votes = replace(split.votes, label=swap[split.votes.item[:, None], heads, split.votes.label])
+    return Split(split.items, votes, np.take_along_axis(split.soft, swap, -1), target)
 
 
 def _some(count: int, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -93,27 +96,62 @@ KINDS = {
 }
 
 
+OWN: dict[str, NoiseKind] = {}
+"""The user's own kinds that this process was given, each by a name that ends in a hash of its source."""
+
+
+def _load_own(source: Any) -> str:
+    name, function = own_function(source, "noise")
+
+    def add(split: Split, schema: Schema, rng: np.random.Generator, rate: float) -> Split:
+        with calling("noise", name[:-7]):
+            labels = np.asarray(
+                function(split.take(np.arange(len(split))), rate, rng)
+            )  # a copy, to do with as it likes
+        shaped = labels.shape in (split.labels.shape, split.labels.shape[: 1 + (schema.kind == "multi")])
+        if not (shaped and np.isin(labels, np.arange(schema.shape[1])).all()):
+            raise HarnessError(
+                f"The noise {name[:-7]} must return class numbers below {schema.shape[1]}, as items x heads: "
+                f"{split.labels.shape}. It returned {labels.dtype} of shape {labels.shape}."
+            )
+        return _move(split, labels)
+
+    OWN[name] = NoiseKind(add, suits_multi=True)
+    return name
+
+
+def _kind(name: str) -> NoiseKind:
+    return OWN.get(name) or KINDS[name]
+
+
 def _usage(kind: str) -> str:
-    return f"{kind}:{','.join(KINDS[kind].rates)}"
+    return f"{kind}:{','.join(_kind(kind).rates)}"
 
 
 def _parse(setting: str) -> tuple[str, list[float]]:
     kind, _, numbers = setting.partition(":")
-    kind = match(kind, KINDS, "kind of noise")
+    kind = kind if kind in OWN else match(kind, KINDS, "kind of noise")
     try:
         rates = [float(number) for number in numbers.split(",")]
     except ValueError:
         rates = []
-    if len(rates) != len(KINDS[kind].rates) or not all(0 <= rate <= 1 for rate in rates):
-        example = ",".join("0.2" for _ in KINDS[kind].rates)
+    if len(rates) != len(_kind(kind).rates) or not all(0 <= rate <= 1 for rate in rates):
+        example = ",".join("0.2" for _ in _kind(kind).rates)
         raise HarnessError(f"--noise {setting}: write {_usage(kind)} with shares from 0 to 1, as in {kind}:{example}.")
     return kind, rates
 
 
-def parse_noise(setting: str | None) -> str | None:
-    """The canonical spelling of a setting, such as `symmetric:0.4`. `none`, `clean` and a rate of 0 give None."""
-    if setting is None or setting.strip().lower() in ("", "none", "clean"):
+def parse_noise(setting: Any) -> str | None:
+    """The canonical spelling of a setting, such as `symmetric:0.4`. `none`, `clean` and a rate of 0 give None.
+
+    `mine.py:0.3` and `(function, 0.3)` are loaded, and go by the name returned from now on.
+    """
+    if setting is None or str(setting).strip().lower() in ("", "none", "clean"):
         return None
+    if names_code(setting):
+        raise HarnessError("Give your own noise a rate, as in --noise mine.py:0.3, or in Python noise=(function, 0.3).")
+    source, rate = setting if isinstance(setting, tuple) else str(setting).rpartition(":")[::2]
+    setting = f"{_load_own(source)}:{rate}" if names_code(source) else str(setting)
     kind, rates = _parse(setting)
     return f"{kind}:{','.join(f'{rate:g}' for rate in rates)}" if all(rates) else None
 
@@ -121,7 +159,7 @@ def parse_noise(setting: str | None) -> str | None:
 def check_noise(setting: str, schema: Schema, name: str) -> None:
     """Refuse a setting that has no meaning for the set called `name`."""
     kind, _ = _parse(setting)
-    if schema.kind == "multi" and not KINDS[kind].suits_multi:
+    if schema.kind == "multi" and not _kind(kind).suits_multi:
         suitable = " or ".join(_usage(other) for other in KINDS if KINDS[other].suits_multi)
         raise HarnessError(
             f"{name} is multi-label, so an item has no single class for {kind} noise to move. Use --noise {suitable}."
@@ -131,4 +169,4 @@ def check_noise(setting: str, schema: Schema, name: str) -> None:
 def add_noise(split: Split, setting: str, schema: Schema, rng: np.random.Generator) -> Split:
     """The same items with noisy votes and labels."""
     kind, rates = _parse(setting)
-    return KINDS[kind].add(split, schema, rng, *rates)
+    return _kind(kind).add(split, schema, rng, *rates)

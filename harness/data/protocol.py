@@ -65,11 +65,9 @@ def prepare(dataset: Dataset, noise: str | None = None, dev: str = "noisy", seed
         rest = np.delete(np.arange(len(train)), aside)
         train, truth = train.take(rest), truth[rest]
 
-    held_out, noisy_dev, changed = dataset.dev, False, None
+    held_out, noisy_dev, changed = dataset.dev, dataset.has_noisy_dev and dev == "noisy", None
     if dataset.dev_truth is not None and dev == "clean":
         held_out = relabelled(held_out, dataset.dev_truth, schema)
-    elif dataset.dev_truth is not None:
-        noisy_dev = not np.array_equal(held_out.soft, schema.one_hot(dataset.dev_truth))
 
     if setting := parse_noise(noise):
         check_noise(setting, schema, dataset.info.name)

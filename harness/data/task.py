@@ -43,6 +43,13 @@ class Dataset:
     hashes: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file read."""
 
+    @property
+    def has_noisy_dev(self) -> bool:
+        """Whether dev's given labels are known to differ from its true ones."""
+        return self.dev_truth is not None and not np.array_equal(
+            self.dev.soft, self.info.schema.one_hot(self.dev_truth)
+        )
+
     @cached_property
     def digest(self) -> str:
         """A hash of the classes, texts, votes and labels, however their files were saved."""

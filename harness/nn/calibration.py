@@ -6,9 +6,8 @@ import numpy as np
 
 from harness.data.labels import Prediction, TrainingData
 from harness.errors import Diverged
-from harness.scoring.metrics import best_thresholds
-
-TEMPERATURES = (0.2, 50.0)
+from harness.scoring.dev_loss import TEMPERATURES, best_temperature
+from harness.scoring.metrics import best_thresholds, loss_of, metric_named
 
 
 def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
@@ -18,29 +17,27 @@ def tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     return powers / powers.sum(-1, keepdims=True)
 
 
-def best_temperature(probabilities: np.ndarray, gold: np.ndarray) -> float:
-    """The temperature with the lowest cross-entropy, which is convex in its inverse: find where the slope is zero."""
-    from scipy.optimize import brentq
+def serving_temperature(on_dev: np.ndarray, data: TrainingData) -> float:
+    """The temperature that is best for the main metric if that is smooth, and otherwise for cross-entropy."""
+    from scipy.optimize import minimize_scalar
 
-    # Classes first: NumPy reduces slowly over a short last axis.
-    logits = np.log(np.maximum(probabilities, 1e-30, dtype=np.float64)).reshape(-1, gold.shape[-1]).T.copy()
-    logits -= logits.max(0)
-    shares = gold.reshape(-1, gold.shape[-1]).T
-    observed, mass = (shares * logits).sum(), shares.sum(0)
+    name, likeliest = data.info.metric, best_temperature(on_dev, data.dev.soft)
+    if name == "soft_ce" or not metric_named(name).smooth:
+        return likeliest
 
-    def slope(inverse: float) -> float:
-        powers = np.exp(logits * inverse)
-        return ((powers * logits).sum(0) / powers.sum(0)) @ mass - observed
+    def loss(logarithm: float) -> float:
+        return loss_of(name, Prediction(tempered(on_dev, np.exp(logarithm))), data.dev, data.schema)
 
-    sharpest, flattest = (1 / temperature for temperature in TEMPERATURES)
-    if slope(flattest) >= 0:
-        return 1 / flattest
-    return 1 / (sharpest if slope(sharpest) <= 0 else brentq(slope, flattest, sharpest, xtol=1e-5))
+    found = minimize_scalar(loss, bounds=np.log(TEMPERATURES), options={"xatol": 1e-3})
+    return float(np.exp(found.x)) if found.fun < loss(np.log(likeliest)) else likeliest
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """What turns a model's probabilities into a prediction."""
+
     temperature: float = 1.0
+    """The logits are divided by it."""
     thresholds: np.ndarray | None = None
     """For each label of a multi-label task, the probability above which it is predicted."""
 
@@ -49,12 +46,13 @@ class Calibration:
         """From probabilities for the dev items. Where dev is noisy and test is not, the temperature stays 1."""
         if not np.isfinite(on_dev).all():
             raise Diverged("The model's probabilities are not finite. Try a lower learning_rate.")
-        temperature = best_temperature(on_dev, data.dev.soft) if calibrate and not data.noisy_dev else 1.0
+        temperature = serving_temperature(on_dev, data) if calibrate and not data.noisy_dev else 1.0
         if data.schema.kind != "multi":
             return cls(temperature)
         return cls(temperature, best_thresholds(tempered(on_dev, temperature), data.dev))
 
     def apply(self, probabilities: np.ndarray) -> Prediction:
+        """The prediction for probabilities of items x heads x classes."""
         probabilities = tempered(probabilities, self.temperature)
         if self.thresholds is None:
             return Prediction(probabilities)

@@ -16,12 +16,12 @@ from harness import cache
 from harness.data.items import Items
 from harness.errors import Declined, HarnessError
 from harness.plugin import tiny_tasks
-from harness.plugin.registry import describe
 from harness.plugin.system import System
 from harness.runner.experiment import Experiment
 from harness.runner.options import RunOptions
 from harness.runner.plan import Plan
 from harness.runner.profiles import load_profile
+from harness.user_code import describe
 
 TOLERANCE = {"fp32": 2e-3, "bf16": 5e-2}
 """How far a probability may move when its text is encoded in another batch."""

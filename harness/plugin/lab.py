@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from harness import cache
 from harness.data.items import Items
-from harness.data.labels import Split, TrainingData
+from harness.data.labels import Prediction, Split, TrainingData
 from harness.nn import augment, classifier, masked_lm, training
 from harness.nn.batch import Batch
 from harness.nn.calibration import Calibration
@@ -24,16 +25,13 @@ from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
 from harness.nn.losses import supervised
 from harness.nn.recipe import Recipe
-from harness.scoring.metrics import lower_is_better, measure
+from harness.plugin.history import History
+from harness.scoring.dev_loss import dev_loss
+from harness.scoring.metrics import measure
 
 Module = TypeVar("Module", bound=nn.Module)
 Report = Callable[[int, float], None]
-"""Takes a step number and the dev score there. It may raise to end a hopeless trial."""
-
-
-def sign(metric: str) -> int:
-    """What turns the metric into a loss."""
-    return 1 if lower_is_better(metric) else -1
+"""Takes a step number and the dev loss there. It may raise to end a hopeless trial."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,7 @@ class Lab:
     equipment: Equipment = field(repr=False)
     calibrate: bool = True
     _report: Report | None = None
+    _history: History | None = None
     _branch: tuple[int, ...] = ()
     """Where this lab's random numbers fork from the fit's: each stage has its own, used or not."""
     _stages: int = 0
@@ -145,28 +144,42 @@ class Lab:
         stop_early: bool = True,
         beside: nn.Module | None = None,
     ) -> None:
-        """Lower `loss` over batches of the items, and keep the epoch with the best main metric on dev.
+        """Lower `loss` over batches of the items, and keep the epoch with the lowest dev loss.
 
         `dev` stands in for the dev texts where the system has changed its texts, as by cleaning them. `beside` is a
         network that the loss itself updates, and that returns to the best epoch with the model.
         """
         self._trainings += 1
 
-        def judge(epoch: int) -> float:
-            score = self.dev_loss(model.probabilities(self.data.dev.items if dev is None else dev))
-            if self._report is not None and recipe.epochs / 3 <= epoch + 1 < recipe.epochs:
-                self._report(1000 * self._trainings + epoch, score * sign(self.data.info.metric))
-            return score
-
         parts, seed = [items] if isinstance(items, Items) else items, int(self.rng.integers(2**63))
+        history, number = self._history, self._trainings
+
+        def judge(epoch: int) -> float:
+            on_dev = self._calibrated(model.probabilities(self.data.dev.items if dev is None else dev))
+            score = dev_loss(on_dev, self.data)
+            if self._report is not None and recipe.epochs / 3 <= epoch + 1 < recipe.epochs:
+                self._report(1000 * number + epoch, score)
+            if history is not None:
+                self.log(
+                    dev_loss=score, dev_score=measure(self.data.info.metric, on_dev, self.data.dev, self.data.schema)
+                )
+                history.observe(model, parts[0], self.data.train.items, chooses=stop_early)
+            return score if stop_early else -epoch
+
+        def begin(epoch: int) -> None:
+            if history is not None:
+                history.begin(number, epoch + 1)
+            if before_epoch is not None:
+                before_epoch(epoch)
+
         training.train(
             model,
             parts,
             loss,
             recipe,
             seed,
-            judge=judge if stop_early else None,
-            before_epoch=before_epoch,
+            judge=judge if stop_early or history is not None else None,
+            before_epoch=begin,
             beside=beside,
         )
 
@@ -185,10 +198,18 @@ class Lab:
         return model
 
     def dev_loss(self, on_dev: np.ndarray) -> float:
-        """The main metric of probabilities for the dev items, once calibrated, and signed so that lower is better."""
-        prediction = Calibration.fit(on_dev, self.data, self.calibrate).apply(on_dev)
-        metric = self.data.info.metric
-        return sign(metric) * measure(metric, prediction, self.data.dev, self.data.schema)
+        """The loss by which epochs and trials are chosen, of probabilities for the dev items. Lower is better."""
+        return dev_loss(self._calibrated(on_dev), self.data)
+
+    def _calibrated(self, on_dev: np.ndarray) -> Prediction:
+        return Calibration.fit(on_dev, self.data, self.calibrate).apply(on_dev)
+
+    def log(self, **values: float | Tensor) -> None:
+        """Add numbers to the learning curves of the final fits. Those logged within one epoch are averaged."""
+        if self._history is not None:
+            self._history.log(
+                {name: float(torch.as_tensor(value, dtype=torch.float64).detach()) for name, value in values.items()}
+            )
 
     def sample(self, split: Split, size: int) -> Batch:
         """A batch of distinct random items."""

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 import inspect
 import re
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module, util
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -21,15 +17,14 @@ from typing import TYPE_CHECKING, Any
 import harness.systems
 from harness.errors import HarnessError
 from harness.names import fold, match
-from harness.plugin.opened_files import OpenedFiles, is_local
+from harness.opened_files import OpenedFiles
+from harness.user_code import describe, forget_plugin, import_file, running
 
 if TYPE_CHECKING:
     from harness.plugin.system import System
 
 ENTRY_POINTS = "harness.systems"
 BUILT_IN = "built in"
-_left: dict[str, list[str]] = {"modules": [], "folders": []}
-"""What plugins have added to `sys.modules` and to `sys.path`."""
 
 
 @dataclass(frozen=True)
@@ -127,50 +122,6 @@ def is_built_in(system: type[System]) -> bool:
     return bool(namesake and namesake.file and own and Path(own).is_file() and namesake.file.samefile(own))
 
 
-def forget_plugin() -> None:
-    """Undo the last plugin file's imports. Its modules may have been edited, or the next one's may have their names."""
-    for name in _left["modules"]:
-        sys.modules.pop(name, None)
-    sys.path[:] = [folder for folder in sys.path if folder not in _left["folders"]]
-    _left.update(modules=[], folders=[])
-
-
-@contextmanager
-def running(opened: OpenedFiles, what: str) -> Iterator[None]:
-    """A block that runs a plugin's code: what it reads and imports is noted, and it cannot end the command."""
-    modules, folders = set(sys.modules), set(sys.path)
-    try:
-        with opened.watching():
-            yield
-    except SystemExit as error:
-        raise HarnessError(f"{what} called sys.exit: {describe(error)}. Return, or raise an error.") from error
-    finally:
-        files = {
-            name: getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in sys.modules.keys() - modules
-        }
-        ours = ("harness.", "harness_plugin_")
-        _left["modules"] += [
-            name
-            for name, file in files.items()
-            if file and not name.startswith(ours) and Path(file).resolve() in opened.hashes
-        ]
-        _left["folders"] += [folder for folder in set(sys.path) - folders if is_local(Path(folder).resolve())]
-
-
-def import_file(path: Path) -> ModuleType:
-    """Run a user's Python file as a module."""
-    path, source = path.resolve(), path.read_bytes()
-    name = f"harness_plugin_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
-    spec = util.spec_from_file_location(name, path)
-    assert spec is not None
-    module = sys.modules[name] = util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:  # last, so that a file such as optuna.py beside it hides no library
-        sys.path.append(str(path.parent))
-    # Compiled here, since cached bytecode can miss an edit made within the same second.
-    exec(compile(source, path, "exec"), vars(module))
-    return module
-
-
 def _from_file(path: Path) -> type[System]:
     if not path.is_file():
         raise HarnessError(f"There is no file {path}. `harness new system NAME` writes a plugin to start from.")
@@ -189,14 +140,6 @@ def _imported(importer: Callable[[], Any], what: str, where: str) -> type[System
     system = _system_in(holder, where)
     OpenedFiles.of(system, opened)
     return system
-
-
-def describe(error: BaseException) -> str:
-    """An error in a plugin, on one line, with the last place in the plugin's own code that it passed."""
-    ours = (str(Path(__file__).parents[1]), sys.prefix, sys.base_prefix, "<")
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
-    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{place}"
 
 
 def _system_in(holder: Any, where: str) -> type[System]:

@@ -16,12 +16,13 @@ from harness.errors import HarnessError
 from harness.nn.calibration import Calibration
 from harness.nn.recipe import Recipe
 from harness.plugin.parameters import Parameter, from_profile, param
+from harness.systems import BASELINE
 
 if TYPE_CHECKING:
     from harness.nn.classifier import Predictor
     from harness.plugin.lab import Lab
 
-USES = ("annotators", "suite", "trusted")
+USES = ("annotators", "own model", "suite", "trusted")
 
 
 class System(ABC):
@@ -30,6 +31,8 @@ class System(ABC):
     name: ClassVar[str]
     uses: tuple[str, ...] = ()
     """What it needs beyond train and dev: `annotators` (their ids), `suite` (the other sets) or `trusted`."""
+    control: ClassVar[str] = BASELINE
+    """The system that differs from it in the method alone. Its row shows its gain over that one."""
     papers_encoders: ClassVar[tuple[str, ...]] = ()
     """The English encoders of its paper, which it gets under the profile `paper`."""
     bibtex: ClassVar[str] = ""

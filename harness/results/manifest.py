@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-FORMAT = 1
+FORMAT = 2
+PROTOCOL = 2
 
 _RATE = r"[0-9](\.[0-9]+)?(e-[0-9]+)?"
 
@@ -44,14 +45,14 @@ class Setting(Record):
     """How to load the task again: a built-in name, or a path from the folder that holds submissions/."""
     reading: dict[str, Any] = {}
     """The options that said how to read a data file."""
-    noise: Annotated[str, Field(pattern=rf"^[a-z]+:{_RATE}(,{_RATE})?$")] | None = None
+    noise: Annotated[str, Field(pattern=rf"^[a-z0-9-]+:{_RATE}(,{_RATE})?$")] | None = None
     """The injected noise, as `kind:rate`."""
     dev: Literal["noisy", "clean"] = "noisy"
     """Whether injected noise also went on dev."""
     limit: int | None = None
     """The number of train items, where only a part was used."""
-    metric: str | None = None
-    """The main metric, where it is not the task's own."""
+    metric: Annotated[str, Field(pattern=r"^[a-z0-9_-]+$")] | None = None
+    """The main metric, where it is not the task's own. It is never a path, so no manifest can name code to run."""
     profile: Name = "quick"
     """The profile."""
     protocol: Annotated[int, Field(ge=1)] = 1
@@ -75,7 +76,7 @@ class Setting(Record):
             *([f"version {self.version}"] if self.version != 1 else []),
             *(["dev split"] if self.split == "dev" else []),
             *([self.noise] if self.noise else []),
-            *(["clean dev"] if self.noise and self.dev == "clean" else []),
+            *(["clean dev"] if self.dev == "clean" and (self.noise or self.protocol > 1) else []),
             *([f"limit {self.limit}"] if self.limit else []),
             *([f"by {self.metric}"] if self.metric else []),
             *(f"{name.replace('_', ' ')} {value}" for name, value in sorted(self.options.items())),
@@ -106,7 +107,7 @@ class Entry(Record):
     number: Count = 0
     """The order in which a team's entries came, from 1."""
     uses: list[str] = []
-    """What it used beyond train and dev: `trusted`, `annotators`, `suite`."""
+    """What it used beyond train and dev: `trusted`, `annotators`, `suite`, `own model`."""
     controls: list[Name] = []
     """The systems that differ from it in the method alone, the main one first. By default, the plain baseline."""
     outside: bool = False
@@ -116,7 +117,7 @@ class Entry(Record):
     trials: Count | None = None
     """The tuning budget; unknown for most outside predictions."""
     seeds: Annotated[int, Field(ge=1)] = 1
-    """How many times the best parameters were fitted."""
+    """How many seeds were run."""
     regular_budget: bool = True
     """Whether trials and seeds are the profile's."""
 
@@ -168,6 +169,8 @@ class EncoderRecord(Record):
 class TrialRecord(Record):
     """One tuning trial."""
 
+    seed: int = 0
+    """Whose study it belongs to."""
     number: int
     """Its place in the study; trial 0 has the defaults."""
     parameters: dict[str, JsonValue]
@@ -176,15 +179,36 @@ class TrialRecord(Record):
     """`complete`, `pruned` or `failed`."""
     dev_score: float | None = None
     """The main metric on dev, where the trial got that far."""
+    dev_loss: float | None = None
+    """The loss by which trials are chosen; lower is better."""
     seconds: Seconds = 0
     """Its compute time."""
 
 
+class EpochRecord(Record):
+    """How a final fit stood after one epoch."""
+
+    training: int
+    """Which of the system's trainings this is, from 1. Those of its stages are not recorded."""
+    epoch: int
+    """From 1."""
+    kept: bool = False
+    """Whether this epoch's weights were kept."""
+    values: dict[str, float | None]
+    """`dev_score`, `dev_loss` and whatever the system logged. Where the true labels are known, also `right` and
+    `wrong`, the accuracy against the truth on the rightly and the wrongly labelled train items, and `memorised`, the
+    share of the wrong labels that the model repeats."""
+
+
 class SeedRecord(Record):
-    """One fit of the best parameters."""
+    """One repeat's final fit, of the best parameters of its own study."""
 
     seed: int
     """The seed of the noise and of the system."""
+    parameters: dict[str, JsonValue] = {}
+    """The values that its study chose."""
+    epochs: list[EpochRecord] = []
+    """Its learning curves."""
     noise_changed: float | None = None
     """The share of train labels that the injected noise really changed."""
     findings: dict[str, float | None] = {}
@@ -209,7 +233,7 @@ class SetRecord(Record):
     encoders: list[EncoderRecord] = []
     """The encoders used."""
     parameters: dict[str, JsonValue] = {}
-    """The parameters of the final fits."""
+    """Every parameter of seed 0's final fit."""
     trials: list[TrialRecord] = []
     """Every tuning trial."""
     seeds: list[SeedRecord] = []

@@ -1,4 +1,4 @@
-"""One system on one set: tune it, then fit the best parameters once for each seed."""
+"""One system on one set: each seed is a whole repeat, with its own noise, its own study and its own final fit."""
 
 from __future__ import annotations
 
@@ -13,20 +13,23 @@ import numpy as np
 
 from harness import cache
 from harness.data.items import Items
-from harness.data.labels import Prediction, TrainingData
+from harness.data.labels import Prediction, SetInfo, TrainingData
 from harness.data.protocol import Prepared, prepare
-from harness.data.task import Dataset
+from harness.data.task import Dataset, Task
 from harness.errors import Declined, Diverged
 from harness.nn.encoder import Encoder
-from harness.plugin.lab import Equipment, Lab, Report, sign
-from harness.plugin.registry import is_built_in, running
+from harness.plugin.history import History
+from harness.plugin.lab import Equipment, Lab, Report
+from harness.plugin.registry import is_built_in
 from harness.plugin.system import NeuralSystem, System
 from harness.results.predictions import check_prediction
 from harness.runner.fingerprints import Ledger, engine_code, home_of, plugin_files, versions
 from harness.runner.label_findings import summarise
 from harness.runner.plan import Plan
 from harness.runner.profiles import load_profile
+from harness.scoring.dev_loss import dev_loss
 from harness.scoring.metrics import measure
+from harness.user_code import running
 
 ENCODERS = 3
 PARTS = ("probabilities", "labels", "annotator_labels")
@@ -40,6 +43,8 @@ class Fit:
     """By split."""
     facts: dict[str, Any]
     cached: bool
+    parameters: dict[str, Any]
+    trials: Sequence[dict[str, Any]] = ()
 
 
 class Experiment:
@@ -120,9 +125,9 @@ class Experiment:
             self._prepared = {seed: (_read_only(data), prepared)}
         return self._prepared[seed]
 
-    def lab(self, seed: int, report: Report | None = None) -> Lab:
+    def lab(self, seed: int, report: Report | None = None, history: History | None = None) -> Lab:
         calibrate = bool(self.plan.defaults.get("calibrate", True))
-        return Lab(self.data(seed)[0], seed, self.equipment, calibrate, report)
+        return Lab(self.data(seed)[0], seed, self.equipment, calibrate, report, history)
 
     def refusal(self) -> str | None:
         """Why the system declines this set, if it does."""
@@ -135,35 +140,41 @@ class Experiment:
                 raise Declined(f"{self.plan.system.name} cannot run on {self.dataset.info.name}: {reason}")
             self.plan.system(**self.plan.defaults).download(self.lab(0))
 
-    def tune(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        """The best parameters on dev with seed 0, and the record of every trial."""
-        plan, info = self.plan, self.dataset.info
-        if not (plan.trials and plan.space):
-            return plan.defaults, []
-        study = cache.key("study", self.lab(0), plan.defaults, plan.space)
+    def repeat(self, seed: int, splits: Sequence[str]) -> Fit:
+        """Tune with one seed, fit its best parameters, and predict the named splits."""
+        trials = self.tune(seed)
+        complete = [trial for trial in trials if trial["state"] == "complete"]
+        best = min(complete, key=lambda trial: trial["dev_loss"])["parameters"] if complete else {}
+        return replace(self.fit(self.plan.defaults | best, seed, splits), trials=trials)
 
-        def objective(values: dict[str, Any], report: Report) -> float:
-            lab = self.lab(0, report)
-            system = self.fitted(plan.defaults | values, lab)
-            return measure(info.metric, self.predict(system, lab.data.dev.items), lab.data.dev, info.schema)
+    def tune(self, seed: int) -> list[dict[str, Any]]:
+        """The record of every trial of one seed's study."""
+        plan = self.plan
+        if not (plan.trials and plan.space):
+            return []
+        study = cache.key("study", self.lab(seed), plan.defaults, plan.space)
+
+        def objective(values: dict[str, Any], report: Report) -> tuple[float, float]:
+            lab = self.lab(seed, report)
+            data, on_dev = lab.data, self.predict(self.fitted(plan.defaults | values, lab), lab.data.dev.items)
+            return dev_loss(on_dev, data), measure(data.info.metric, on_dev, data.dev, data.schema)
 
         def make(_: Path) -> dict[str, Any]:
             from harness.runner.tuning import tune
 
-            trials = tune(study, self.title, plan.space, objective, plan.trials, minimise=sign(info.metric) == 1)
+            trials = tune(study, f"{self.title}, seed {seed}", plan.space, objective, plan.trials, seed)
             if not any(trial["state"] == "complete" for trial in trials):
                 cache.forget("studies", study)
                 raise Diverged(f"Every trial of {self.title} diverged. Try --set learning_rate= with a lower value.")
             return {"trials": trials}
 
-        trials = cache.stored("stages", cache.key(study, plan.trials), make).facts["trials"]
-        complete = [trial for trial in trials if trial["state"] == "complete"]
-        best = min(complete, key=lambda trial: sign(info.metric) * trial["dev_score"])
-        return plan.defaults | best["parameters"], trials
+        return cache.stored("stages", cache.key(study, plan.trials), make).facts["trials"]
 
     def fit(self, values: dict[str, Any], seed: int, splits: Sequence[str]) -> Fit:
         """Fit once, and predict the named splits."""
-        lab, prepared = self.lab(seed), self.data(seed)[1]
+        data, prepared = self.data(seed)
+        history = History(len(data.train), watches_train=prepared.truth is not None)
+        lab = self.lab(seed, history=history)
         targets = {name: {"dev": lab.data.dev.items, "test": self.dataset.test_items}[name] for name in splits}
 
         def make(folder: Path) -> dict[str, Any]:
@@ -172,14 +183,18 @@ class Experiment:
             arrays = {f"{name}.{part}": getattr(each, part) for name, each in predictions.items() for part in PARTS}
             cache.save_arrays(folder, {name: array for name, array in arrays.items() if array is not None})
             score = measure(lab.data.info.metric, predictions["dev"], lab.data.dev, lab.data.schema)
-            return {"dev_score": score, **summarise(system.findings, lab.data.train, prepared.truth)}
+            return {
+                "dev_score": score,
+                "epochs": history.records(data.train.labels, prepared.truth),
+                **summarise(system.findings, lab.data.train, prepared.truth),
+            }
 
         listed = {name: (items, items.ids, items.annotators) for name, items in targets.items()}
         name = cache.key("fit", lab, values, listed, prepared.truth)
         cached, entry = cache.holds("stages", name), cache.stored("stages", name, make)
         arrays = entry.arrays()
         predictions = {name: Prediction(*(arrays.get(f"{name}.{part}") for part in PARTS)) for name in splits}  # type: ignore[arg-type]
-        return Fit(predictions, entry.facts | {"noise_changed": prepared.changed}, cached)
+        return Fit(predictions, entry.facts | {"noise_changed": prepared.changed}, cached, values)
 
     def predict(self, system: System, items: Items) -> Prediction:
         """The system's prediction, checked and otherwise untouched."""
@@ -193,6 +208,19 @@ class Experiment:
                 prediction = replace(prediction, probabilities=values[:, None])
         check_prediction(prediction, items, schema, f"The prediction of {self.title}")
         return prediction
+
+
+def experiments(plan: Plan, task: Task, *, with_suite: bool = True) -> list[Experiment]:
+    """One for each of the task's sets. A system that uses `suite` also gets the other sets of the same shape."""
+    suite: Sequence[Dataset] = ()
+    if with_suite and "suite" in plan.uses:
+        whole = len(task.sets) == len(task.members)
+        suite = (task if whole else plan.options.load_task(task.source["source"].rpartition("/")[0])).sets
+
+    def others(info: SetInfo) -> list[Dataset]:
+        return [each for each in suite if each.info.name != info.name and each.info.schema.shape == info.schema.shape]
+
+    return [Experiment(plan, dataset, others(dataset.info), task.version) for dataset in task.sets]
 
 
 def _read_only(data: TrainingData) -> TrainingData:

@@ -14,7 +14,7 @@ from pathlib import Path
 from platform import python_version
 
 from harness import cache
-from harness.plugin.opened_files import OUTPUT, OpenedFiles, content_hash, imported_names
+from harness.opened_files import OUTPUT, OpenedFiles, content_hash, imported_names
 from harness.plugin.system import System
 
 PACKAGE = Path(__file__).parents[1]
@@ -25,6 +25,7 @@ ENGINE = (
     "data/labels.py",
     "data/splitting.py",
     "nn/*.py",
+    "plugin/history.py",
     "plugin/lab.py",
     "plugin/out_of_fold.py",
     "plugin/parameters.py",
@@ -33,6 +34,7 @@ ENGINE = (
     "runner/label_findings.py",
     "runner/tuning.py",
     "scoring/annotator_error.py",
+    "scoring/dev_loss.py",
     "scoring/f1.py",
     "scoring/metrics.py",
 )

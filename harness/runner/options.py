@@ -6,7 +6,7 @@ commands that we print all follow from these fields. Nothing heavy is imported, 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,12 +40,16 @@ class RunOptions:
     task: str | Path | DataFrame | Task | None
     profile: str | Path = option("quick", "quick, deep, paper, or a profile's TOML file.", board=True)
     _: KW_ONLY
-    noise: str | None = option(None, "Inject noise, as in flip:0.3.", metavar="KIND:RATE", board=True)
+    noise: str | tuple[Callable, float] | None = option(
+        None, "Inject noise, as in flip:0.3 or mine.py:0.3.", metavar="KIND:RATE", board=True
+    )
     dev: str = option("noisy", "Whether dev has the noise of train.", choices=("noisy", "clean"), board=True)
     trials: int | None = option(
         None, "Tuning trials, for the profile's. 0 runs the defaults.", int, within=(0, MOST_TRIALS)
     )
-    seeds: int | None = option(None, "How many seeds to run, for the profile's.", int, within=(1, MOST_SEEDS))
+    seeds: int | None = option(
+        None, "Whole repeats, each with its own noise and study, for the profile's.", int, within=(1, MOST_SEEDS)
+    )
     encoders: Sequence[str | Path] = option(
         (), "Hub ids or folders, for the profile's.", list[str], flag="--encoder", board=True
     )
@@ -59,11 +63,16 @@ class RunOptions:
     )
     max_tokens: int | None = option(None, "Where texts are cut, for the task's own.", int, within=(8, 8192), board=True)
     limit: int | None = option(None, "Train on this many items, stratified.", int, within=(2, 10**9), board=True)
-    metric: str | None = option(None, "Tune and rank by this metric instead of the task's own.", board=True)
+    metric: str | Path | Callable | None = option(
+        None, "Tune and rank by this metric, or by that of a file mine.py.", board=True
+    )
     reading: Reading | Mapping[str, Any] | None = option(None, "How to read a data file.", Reading)
     split: str = option("test", "dev reports dev scores only, and submits nothing.", choices=("dev", "test"))
     device: str | None = option(None, "cpu, cuda, cuda:N or mps. By default, the best at hand.")
     save_model: str | Path | None = option(None, "A folder in which to keep seed 0's model.", Path, metavar="DIR")
+    track: str | Path | None = option(
+        None, "A folder for TensorBoard's logs of the trials and fits.", Path, metavar="DIR"
+    )
     again: bool = option(False, "Tune and fit anew, whatever the cache or the submissions hold.", bool)
     replace: bool = option(False, "Replace the entry of another plugin that has the same name.", bool)
     out: str | Path = option(Path(), "The folder that holds submissions/ and leaderboard/.", Path)

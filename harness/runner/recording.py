@@ -1,6 +1,6 @@
 """From a plan to a submission: run the experiment on each set, and record how it went."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,19 +9,22 @@ from harness.data.language import guess_language
 from harness.data.task import Dataset, Task
 from harness.declaring import changed, declarations
 from harness.errors import HarnessError
-from harness.plugin.opened_files import is_local
+from harness.names import fold
+from harness.opened_files import is_local
 from harness.plugin.registry import built_in, is_built_in
 from harness.plugin.system import summary
-from harness.progress import bar, console, note
+from harness.progress import note
 from harness.results import manifest
 from harness.results import submission as stored
 from harness.results.board_setting import setting_of
 from harness.results.predictions import Predictions
 from harness.results.scores import items_of
 from harness.results.submission import Submission
-from harness.runner.experiment import Experiment, Fit
+from harness.runner.experiment import Experiment, Fit, experiments
 from harness.runner.fingerprints import relative, system_files, versions
 from harness.runner.plan import Plan
+from harness.runner.side_by_side import repeat, run_repeats
+from harness.systems import TRUSTED_CONTROL
 
 
 @dataclass(frozen=True)
@@ -33,32 +36,24 @@ class SetRun:
     record: manifest.SetRecord
 
 
-def experiments(plan: Plan, task: Task, suite: Sequence[Dataset]) -> Iterator[Experiment]:
-    for dataset in task.sets:
-        info = dataset.info
-        others = [each for each in suite if each.info.name != info.name and each.info.schema.shape == info.schema.shape]
-        yield Experiment(plan, dataset, others, task.version)
+def run_sets(plan: Plan, task: Task, splits: Sequence[str]) -> tuple[list[SetRun], bool]:
+    """Tune and fit on each of the task's sets, and say whether the cache held it all.
 
-
-def run_sets(plan: Plan, task: Task, splits: Sequence[str], suite: Sequence[Dataset]) -> list[SetRun]:
-    """Tune and fit on each of the task's sets. A refusal or a failed download comes before any of that."""
-    for experiment in experiments(plan, task, suite):
+    A refusal or a failed download comes before any work.
+    """
+    all_sets = experiments(plan, task)
+    for experiment in all_sets:
         experiment.ledger(plan.options.again)
         experiment.check()
     cache.trim()
-    return [_run_set(experiment, splits) for experiment in experiments(plan, task, suite)]
+    cached = run_repeats(all_sets, splits)
+    return [_run_set(experiment, splits) for experiment in all_sets], len(cached) == len(all_sets) * plan.seeds
 
 
 def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
-    plan, dataset, fits = experiment.plan, experiment.dataset, []
-    if not console.is_interactive and plan.space:  # a log gets no bars
-        note(f"Running {experiment.title}.")
+    plan, dataset = experiment.plan, experiment.dataset
     with cache.billed("run") as bill:
-        values, trials = experiment.tune()
-        with bar(f"Fitting {experiment.title}", plan.seeds) as advance:
-            for seed in range(plan.seeds):
-                fits.append(experiment.fit(values, seed, splits))
-                advance(1)
+        fits = [repeat(experiment, seed, splits) for seed in range(plan.seeds)]
     used = [encoder for encoder in experiment.equipment.encoders if encoder.name in bill.models]
     texts = [dataset.train.items, *(items_of(dataset, split) for split in splits)]
     hardware = plan.hardware
@@ -69,9 +64,9 @@ def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
         files=experiment.ledger_files(),
         info=info_of(dataset),
         encoders=[manifest.EncoderRecord(name=name, revision=revision) for name, revision in bill.models.items()],
-        parameters=values,
-        trials=[manifest.TrialRecord(**trial) for trial in trials],
-        seeds=[_seed_record(seed, fit.facts) for seed, fit in enumerate(fits)],
+        parameters=fits[0].parameters,
+        trials=[manifest.TrialRecord(seed=seed, **trial) for seed, fit in enumerate(fits) for trial in fit.trials],
+        seeds=[_seed_record(seed, fit, plan) for seed, fit in enumerate(fits)],
         seconds=round(sum(seconds for name, seconds in bill.seconds.items() if name != "run"), 1),
         truncated=max((sum(map(encoder.truncated, texts)) for encoder in used), default=0),
         versions=versions(),
@@ -84,9 +79,13 @@ def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
     return SetRun(dataset, fits, record)
 
 
-def _seed_record(seed: int, facts: dict[str, Any]) -> manifest.SeedRecord:
-    trust = {name: round(value, 4) for name, value in facts["trust"].items()}
-    return manifest.SeedRecord(seed=seed, noise_changed=facts["noise_changed"], findings=facts["findings"], trust=trust)
+def _seed_record(seed: int, fit: Fit, plan: Plan) -> manifest.SeedRecord:
+    return manifest.SeedRecord(
+        seed=seed,
+        parameters={name: fit.parameters[name] for name in plan.space},
+        trust={name: round(value, 4) for name, value in fit.facts["trust"].items()},
+        **{name: fit.facts[name] for name in ("noise_changed", "findings", "epochs")},
+    )
 
 
 def source_of(plan: Plan) -> str | None:
@@ -105,6 +104,9 @@ def setting(plan: Plan, task: Task) -> manifest.Setting:
     declared, info = declarations(plan.options), task.sets[0].info
     chosen = {name: value for name, value in changed(plan.options).items() if declared[name].board}
     chosen |= {"profile": plan.profile.name, "profile_version": plan.profile.version, "noise": plan.noise}
+    chosen["protocol"] = manifest.PROTOCOL
+    if not plan.noise and not any(dataset.has_noisy_dev for dataset in task.sets):
+        chosen.pop("dev", None)  # both rules give the same dev labels
     chosen["encoders"] = [checkpoint.label for checkpoint in plan.encoders]
     # The language picks the encoders, and a task's identity does not cover it.
     stated = "language" in task.source.get("reading", {})
@@ -118,7 +120,7 @@ def outline(plan: Plan, task: Task) -> manifest.Manifest:
     source = source_of(plan)
     sets = {
         each.dataset.info.name: manifest.SetRecord(code=plan.code, source=source, info=info_of(each.dataset))
-        for each in experiments(plan, task, ())
+        for each in experiments(plan, task, with_suite=False)
     }
     return manifest.Manifest(setting=setting(plan, task), entry=entry(plan), sets=sets)
 
@@ -139,6 +141,7 @@ def check_place(plan: Plan, task: Task) -> None:
 
 
 def entry(plan: Plan) -> manifest.Entry:
+    controls = [plan.system.control, *([TRUSTED_CONTROL] if "trusted" in plan.uses else [])]
     tunable = any(parameter.searched for parameter in plan.parameters.values())
     return manifest.Entry(
         system=plan.system.name,
@@ -146,6 +149,7 @@ def entry(plan: Plan) -> manifest.Entry:
         bibtex=plan.system.bibtex,
         plugin=bool(built_in(plan.system.name)) and not is_built_in(plan.system),
         uses=list(plan.uses),
+        controls=[name for name in controls if fold(name) != fold(plan.system.name) or not is_built_in(plan.system)],
         overrides=plan.overrides,
         trials=plan.trials if plan.space else 0,
         seeds=plan.seeds,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from harness.boards.board import Board
 from harness.boards.leaderboard import page_of, update_board
 from harness.data.protocol import prepare
-from harness.data.task import Dataset, Task
+from harness.data.task import Task
 from harness.declaring import taking
 from harness.files import check_writable
 from harness.plugin.registry import built_in
@@ -70,17 +70,22 @@ def run(options: RunOptions) -> Result:
     plan = options.plan()
 
     from harness.nn.hardware import naming_memory_errors
-    from harness.runner import recording, save_model
+    from harness.runner import recording, save_model, tracking
+    from harness.runner.experiment import experiments
 
     if options.split == "test":
         check_writable(plan.out)
         recording.check_place(plan, task)
+    if options.track:
+        tracking.check(Path(options.track))
     if options.save_model:
         save_model.check(plan, task, Path(options.save_model))
     with naming_memory_errors():
         result = _scored(plan, task)
+    if options.track:
+        tracking.write_logs(result.manifest, Path(options.track))
     if options.save_model:
-        for experiment in recording.experiments(plan, task, _suite(plan, task)):
+        for experiment in experiments(plan, task):
             name = experiment.dataset.info.name
             record, scores = result.manifest.sets[name], result.scores[name]
             save_model.keep(experiment, task, record, scores, result.split, Path(options.save_model))
@@ -94,7 +99,8 @@ def _scored(plan: Plan, task: Task) -> Result:
         note("This result came from the cache. --again computes it anew.")
     floor = built_in(PRIOR)
     assert floor is not None
-    prior, _ = predict(replace(plan, system=floor.load(), overrides={}), task)
+    options = replace(plan.options, system=floor.load(), parameters={})
+    prior, _ = predict(replace(plan, options=options, system=floor.load(), overrides={}), task)
     if plan.options.split == "dev":
         return Result(dev_scores(made, plan, task), "dev", dev_scores(prior, plan, task), made.manifest, task, cached)
     split = "dev" if any(dataset.test is None for dataset in task.sets) else "test"
@@ -109,22 +115,14 @@ def predict(plan: Plan, task: Task) -> tuple[stored.Submission, bool]:
     from harness.runner import recording
 
     splits = ["dev"] if plan.options.split == "dev" else ["dev", "test"]
-    runs = recording.run_sets(plan, task, splits, _suite(plan, task))
+    runs, cached = recording.run_sets(plan, task, splits)
     made = recording.submission(plan, task, runs)
     if "test" in splits:
         # Multi-label entries are by far the largest, and no board reads their dev predictions.
         large = all(each.info.schema.kind == "multi" and each.test is not None for each in task.sets)
         kept = {name: {"test": own["test"]} if large else own for name, own in made.predictions.items()}
         made = replace(made, predictions={name: as_stored(own) for name, own in kept.items()})
-    return made, all(fit.cached for each in runs for fit in each.fits)
-
-
-def _suite(plan: Plan, task: Task) -> tuple[Dataset, ...]:
-    """All the sets of the task's suite, if the system trains on them."""
-    if "suite" not in plan.uses:
-        return ()
-    whole = len(task.sets) == len(task.members)
-    return (task if whole else plan.options.load_task(task.source["source"].rpartition("/")[0])).sets
+    return made, cached
 
 
 def publish(submission: stored.Submission, task: Task, out: Path) -> tuple[Path, Board | None]:

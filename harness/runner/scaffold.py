@@ -6,9 +6,9 @@ from typing import Any
 
 from harness.data.table.reading import Reading
 from harness.errors import HarnessError
-from harness.plugin.new_system import write_plugin
+from harness.plugin.templates import TEMPLATES, write_plugin
 
-KINDS = ("system", "task")
+KINDS = (*TEMPLATES, "task")
 
 
 def new(
@@ -19,14 +19,14 @@ def new(
     reading: Mapping[str, Any] | None = None,
     out: str | Path = ".",
 ) -> Path:
-    """Do what `harness new` does: write a `system` or a `task` to edit in the folder `out`, and return its path.
+    """Do what `harness new` does: write a `system`, `noise`, `metric` or `task` to edit in `out`, and return its path.
 
     For a task, `data` is its data file and `reading` says how to read that; `name` may be the file itself.
     """
     if what.lower() not in KINDS:
         raise HarnessError(f"There is no template for '{what}'. Choose from: {', '.join(KINDS)}.")
     if what.lower() != "task":
-        return write_plugin(name, Path(out))
+        return write_plugin(name, Path(out), what.lower())
     from harness.data.new_task import write_template
 
     if data is None and Path(name).is_file() and Path(name).suffix != ".toml":

@@ -17,6 +17,7 @@ from harness.files import cache_folder
 from harness.plugin.lab import Report
 from harness.plugin.parameters import Parameter
 from harness.progress import bar, note
+from harness.runner.profiles import RECIPE_LIMITS
 
 RANDOM_START = 4
 """The trials before TPE's model takes over, the defaults included. Optuna's own 10 would use up the budget."""
@@ -37,18 +38,21 @@ def tune(
     name: str,
     title: str,
     space: dict[str, Parameter],
-    objective: Callable[[dict[str, Any], Report], float],
+    objective: Callable[[dict[str, Any], Report], tuple[float, float]],
     trials: int,
-    minimise: bool,
+    seed: int,
 ) -> list[dict[str, Any]]:
-    """The record of each of the first `trials` trials of the study with this key."""
+    """The record of each of the first `trials` trials of the study with this key.
+
+    `objective` returns the loss to lower, and the main metric to record beside it.
+    """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with cache.locked(name), bar(f"Tuning {title}", trials) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
         study = optuna.create_study(
             storage=_journal(name),
             study_name=title,
-            direction="minimize" if minimise else "maximize",
+            direction="minimize",
             pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
             load_if_exists=True,
         )
@@ -56,7 +60,9 @@ def tune(
             study.tell(stale.number, state=TrialState.FAIL)
         advance(min(len(_finished(study)), trials))
         while (number := len(_finished(study))) < trials:
-            study.sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_START, seed=zlib.crc32(b"%d" % number))
+            study.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=RANDOM_START, seed=zlib.crc32(b"%d %d" % (seed, number))
+            )
             if number == 0 and not study.get_trials(states=[TrialState.WAITING]):
                 study.enqueue_trial({key: parameter.default for key, parameter in space.items()})
             _try(study, space, objective, f"{name}-{number}")
@@ -82,27 +88,33 @@ def _finished(study: optuna.Study) -> list[optuna.trial.FrozenTrial]:
     return [trial for trial in ended if trial.user_attrs.get("ended") == trial.state.name]
 
 
-def _try(study: optuna.Study, space: dict[str, Parameter], objective: Callable[..., float], name: str) -> None:
+def _try(
+    study: optuna.Study, space: dict[str, Parameter], objective: Callable[..., tuple[float, float]], name: str
+) -> None:
     trial, start = study.ask(), time.perf_counter()
-    values = {key: parameter.suggest(trial, key) for key, parameter in space.items()}
+    # The recipe is drawn first, so that under one seed every system's random trials have the same recipes.
+    values = {
+        key: space[key].suggest(trial, key) for key in sorted(space, key=lambda key: (key not in RECIPE_LIMITS, key))
+    }
 
-    def report(step: int, score: float) -> None:
-        trial.report(score, step)
+    def report(step: int, loss: float) -> None:
+        trial.report(loss, step)
         if trial.should_prune():
             raise optuna.TrialPruned
 
     with cache.billed(name) as bill:
         try:
-            score, state = objective(values, report), TrialState.COMPLETE
+            (loss, score), state = objective(values, report), TrialState.COMPLETE
         except optuna.TrialPruned:
-            score, state = None, TrialState.PRUNED
+            loss, score, state = None, None, TrialState.PRUNED
         except Diverged as error:
             note(f"A trial failed: {error}")
-            score, state = None, TrialState.FAIL
+            loss, score, state = None, None, TrialState.FAIL
+    trial.set_user_attr("dev_score", score)
     trial.set_user_attr("bill", bill.seconds)
     trial.set_user_attr("seconds", round(time.perf_counter() - start, 2))
     trial.set_user_attr("ended", state.name)
-    study.tell(trial, score, state)
+    study.tell(trial, loss, state)
 
 
 def _record(number: int, trial: optuna.trial.FrozenTrial) -> dict[str, Any]:
@@ -110,6 +122,7 @@ def _record(number: int, trial: optuna.trial.FrozenTrial) -> dict[str, Any]:
         "number": number,
         "parameters": trial.params,
         "state": STATES[trial.state],
-        "dev_score": trial.value,
+        "dev_score": trial.user_attrs["dev_score"],
+        "dev_loss": trial.value if trial.state == TrialState.COMPLETE else None,
         "seconds": trial.user_attrs["seconds"],
     }

@@ -1,5 +1,6 @@
 """The metrics, in numpy alone. Each is one record in `METRICS`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -46,6 +47,8 @@ class Metric:
     kind: str | None = None
     """The one kind of labels that it suits, if not all."""
     needs_annotators: bool = False
+    smooth: bool = False
+    """Whether it changes smoothly with the probabilities, so that it can choose trials, epochs and the temperature."""
     whole: Callable[[Prediction, Split, Schema], float] | None = None
     """The metric itself, where that is quicker than the mean of `per_item`."""
 
@@ -54,13 +57,15 @@ class Metric:
         return self.kind in (None, schema.kind) and (named or not self.needs_annotators)
 
 
-def _distance(between: Callable[[np.ndarray, np.ndarray], np.ndarray], kind: str | None = None) -> Metric:
+def _distance(
+    between: Callable[[np.ndarray, np.ndarray], np.ndarray], kind: str | None = None, smooth: bool = True
+) -> Metric:
     """`between` leads from predicted and gold distributions to items x heads."""
 
     def per_item(prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:
         return between(prediction.probabilities.astype(np.float64), gold.soft.astype(np.float64)).mean(-1)
 
-    return Metric(per_item, lower_is_better=True, kind=kind)
+    return Metric(per_item, lower_is_better=True, kind=kind, smooth=smooth)
 
 
 def _of_counts(formula: Callable[..., np.ndarray], kind: str | None = None) -> Metric:
@@ -90,8 +95,16 @@ METRICS = {
     "wasserstein": _distance(_wasserstein, "ordinal"),
     "annotator_error": Metric(annotator_error, lower_is_better=True, needs_annotators=True),
     "brier": _distance(lambda predicted, gold: np.square(predicted - gold).sum(-1)),
-    "ece": _distance(_ece),
+    "ece": _distance(_ece, smooth=False),
 }
+
+
+OWN: dict[str, Metric] = {}
+"""The user's own metrics that this process was given, each by a name that ends in a hash of its source."""
+
+
+def metric_named(name: str) -> Metric:
+    return OWN.get(name) or METRICS[name]
 
 
 def applicable(gold: Split, schema: Schema) -> list[str]:
@@ -101,6 +114,10 @@ def applicable(gold: Split, schema: Schema) -> list[str]:
 
 def check_metric(name: str, gold: Split, schema: Schema) -> str:
     """The metric that `name` spells, if it has a meaning for these labels."""
+    if name in OWN:
+        return name
+    if re.fullmatch(r".+-[0-9a-f]{6}", name):
+        raise HarnessError(f"{name} is a user's own metric, which runs only when asked. Name its file with --metric.")
     name, known = match(name, METRICS, "metric"), applicable(gold, schema)
     if name not in known:
         needs = f"{kind} labels" if (kind := METRICS[name].kind) else "a named annotator for every vote"
@@ -109,24 +126,30 @@ def check_metric(name: str, gold: Split, schema: Schema) -> str:
 
 
 def lower_is_better(name: str) -> bool:
-    return METRICS[name].lower_is_better
+    return metric_named(name).lower_is_better
 
 
 def per_item(name: str, prediction: Prediction, gold: Split, schema: Schema) -> np.ndarray:
-    return METRICS[name].per_item(prediction, gold, schema)
+    return metric_named(name).per_item(prediction, gold, schema)
 
 
 def measure(name: str, prediction: Prediction, gold: Split, schema: Schema) -> float:
     """One metric."""
-    metric = METRICS[name]
+    metric = metric_named(name)
     if metric.whole is not None:
         return metric.whole(prediction, gold, schema)
     return float(metric.per_item(prediction, gold, schema).mean())
 
 
+def loss_of(name: str, prediction: Prediction, gold: Split, schema: Schema) -> float:
+    """One metric, signed so that lower is better."""
+    value = measure(name, prediction, gold, schema)
+    return value if lower_is_better(name) else -value
+
+
 def score(prediction: Prediction, gold: Split, info: SetInfo) -> dict[str, float]:
     """Every metric that applies, the main one first."""
-    names = sorted(applicable(gold, info.schema), key=lambda name: name != info.metric)
+    names = dict.fromkeys([info.metric, *applicable(gold, info.schema)])
     return {name: measure(name, prediction, gold, info.schema) for name in names}
 
 

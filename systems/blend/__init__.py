@@ -7,10 +7,22 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
+from torch import Tensor
 
-from harness import Calibration, Encoder, Findings, Items, Lab, NeuralSystem, Prediction, Predictor, TrainingData, param
+from harness import (
+    Batch,
+    Calibration,
+    Encoder,
+    Findings,
+    Items,
+    Lab,
+    NeuralSystem,
+    Prediction,
+    Predictor,
+    TrainingData,
+    param,
+)
 
-from .doubt import doubting
 from .ngrams import NGrams, fit_ngrams
 from .panel import Panel, logits_of
 
@@ -20,10 +32,13 @@ SHRINKAGE = 10.0
 
 class Blend(NeuralSystem):
     name = "blend"
+    control = "ensemble"
     encoders = 3
 
     ngrams = param(True, help="False leaves out the n-gram model.")
-    doubt = param(0.6, least=0, most=0.95, help="Under accuracy, the share of the labels that are taken for guesses.")
+    doubt = param(
+        0.0, 0.0, 0.9, least=0, most=0.95, help="Under accuracy, the share of the labels that are taken for guesses."
+    )
     annotators = param(False, help="Predict each item's own annotators, where the task names them.")
 
     def __init__(self, **values: Any) -> None:
@@ -43,10 +58,14 @@ class Blend(NeuralSystem):
         return pool
 
     def member(self, encoder: Encoder, lab: Lab) -> Predictor:
-        data = lab.data
-        if self.doubt and encoder.frozen and data.info.metric == "accuracy" and data.schema.kind != "multi":
-            return doubting(encoder, self.doubt, self.recipe, lab)
-        return lab.fit(encoder, data.train.items, data.train.soft, self.recipe)
+        train, model = lab.data.train, lab.classifier(encoder, self.recipe)
+        doubt = self.doubt if lab.data.info.metric == "accuracy" and lab.data.schema.kind != "multi" else 0
+
+        def loss(batch: Batch) -> Tensor:
+            return corrected_loss(model(batch), batch.take(train.soft), doubt).mean()
+
+        lab.train(model, train.items, loss, self.recipe)
+        return model
 
     def predict(self, items: Items) -> Prediction:
         prediction = super().predict(items)
@@ -57,6 +76,12 @@ class Blend(NeuralSystem):
     def portable(self) -> tuple[Predictor, Calibration]:
         """`predict` adds only the annotators' labels, which a saved model does not give."""
         return super().portable()
+
+
+def corrected_loss(logits: Tensor, targets: Tensor, doubt: float) -> Tensor:
+    """Items x heads: cross-entropy, if a share `doubt` of the labels were drawn uniformly. No label can cost much."""
+    guessed = logits.new_tensor(doubt / logits.shape[-1]).log()
+    return -(targets * (logits.log_softmax(-1) + np.log1p(-doubt)).logaddexp(guessed)).sum(-1)
 
 
 @dataclass(frozen=True)

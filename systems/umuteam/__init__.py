@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from harness import Classifier, Findings, Items, Lab, NeuralSystem, Predictor, TrainingData, from_profile, param
+from harness import Classifier, Findings, Items, Lab, NeuralSystem, Predictor, TrainingData, param
 
 from .text import cleaned, linguistic_features
 
@@ -25,6 +25,7 @@ class Member:
 
 class UMUTeam(NeuralSystem):
     name = "umuteam"
+    control = "ensemble"
     encoders = 3
     papers_encoders = (
         "google-bert/bert-base-uncased",
@@ -32,10 +33,6 @@ class UMUTeam(NeuralSystem):
         "FacebookAI/xlm-roberta-base",
     )
 
-    epochs: int = from_profile(tune=True)
-    batch_size: int = from_profile(tune=True)
-    warmup: float = from_profile(tune=True)
-    dropout: float = from_profile(tune=False)
     combination = param("dev", choices=("dev", *COMBINATIONS), tune=False, help="`dev` takes the best of the four.")
     linguistic = param(False, help="Add a member that reads linguistic features.")
     merged = param(False, help="Train on all the suite's sets together.")

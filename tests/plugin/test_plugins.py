@@ -10,8 +10,8 @@ import tiny
 import harness
 from harness import HarnessError
 from harness.plugin.conformance import check
-from harness.plugin.new_system import write_plugin
 from harness.plugin.registry import find_system, summaries
+from harness.plugin.templates import write_plugin
 from harness.runner.fingerprints import system_code
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -125,7 +125,7 @@ def test_a_new_plugin_overwrites_nothing_and_takes_only_a_plain_name(tmp_path, n
 def test_a_plugin_with_a_built_in_name_has_a_row_of_its_own(tmp_path):
     ours, theirs = (harness.run(each, "demo", trials=0, out=tmp_path) for each in ("prior", plugin(tmp_path, "Prior")))
     assert ours.submission != theirs.submission
-    assert {row.entry.label for row in theirs.ranking.tables[0].rows} >= {"prior", "Prior (plugin, trials=0, seeds=3)"}
+    assert {row.entry.label for row in theirs.ranking.tables[0].rows} >= {"prior", "Prior (plugin, trials=0, seeds=5)"}
 
 
 def test_another_plugin_of_the_same_name_replaces_an_entry_only_when_asked(tmp_path):

@@ -8,9 +8,14 @@ import tiny
 
 import harness
 from harness import cache
-from harness.nn.calibration import Calibration, best_temperature, tempered
+from harness.nn.calibration import Calibration, tempered
 from harness.plugin import tiny_tasks
+from harness.plugin.history import History
+from harness.plugin.registry import listed
 from harness.results.submission import load
+from harness.runner.profiles import RECIPE_LIMITS
+from harness.scoring.dev_loss import best_temperature
+from harness.scoring.metrics import measure
 
 
 def lewidi_task(folder, scramble):
@@ -62,7 +67,7 @@ def test_scrambling_test_labels_and_unlisted_fields_changes_no_prediction(profil
 
 def test_nothing_that_a_system_holds_leads_to_test_labels_or_the_truth(profiles):
     run = tiny.experiment("mw-net", profiles["quick"], noise="flip:0.3")
-    lab, dataset = run.lab(0), run.dataset
+    lab, dataset = run.lab(0, history=History(len(run.lab(0).data.train), True)), run.dataset
     secrets = [dataset, dataset.test, dataset.test.labels, dataset.train_truth, dataset.train, run.data(0)[1]]
     reached, waiting = set(), [lab]
     while waiting:
@@ -168,3 +173,22 @@ def test_calibration_is_skipped_when_turned_off_and_on_noisy_dev(profiles):
     assert temperature(False) == temperature(noise="flip:0.3") == 1
     assert temperature() < 1
     assert temperature(noise="flip:0.3", dev="clean") < 1
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "wasserstein", "brier", "soft_ce"])
+def test_the_temperature_serves_the_main_metric(profiles, metric):
+    data = tiny.experiment("prior", profiles["quick"], tiny_tasks.dataset("ordinal", 200, 0.4)).lab(0).data
+    data = replace(data, info=replace(data.info, metric=metric))
+    on_dev = tempered(data.dev.soft + np.random.default_rng(0).random(data.dev.soft.shape), 1)
+
+    def loss(calibration):
+        return measure(metric, calibration.apply(on_dev), data.dev, data.schema)
+
+    assert loss(Calibration.fit(on_dev, data)) <= min(loss(Calibration(t)) for t in np.geomspace(0.05, 50, 200)) + 1e-4
+
+
+def test_every_built_in_system_tunes_the_same_recipe(profiles):
+    spaces = [tiny.experiment(each.name, profiles["quick"]).plan for each in listed()]
+    recipes = {frozenset(plan.space.keys() & RECIPE_LIMITS) for plan in spaces if "epochs" in plan.parameters}
+    assert len(recipes) == 1
+    assert "doubt" in tiny.experiment("blend", profiles["quick"]).plan.space

@@ -1,13 +1,14 @@
 import errno
 import json
 import os
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 import tiny
 
 import harness
-from harness import HarnessError, cache
+from harness import HarnessError, cache, progress
 from harness.cli.run_report import report
 from harness.files import PARTIAL, cache_folder
 from harness.nn import training
@@ -30,9 +31,13 @@ def stored(result):
 def test_a_run_records_every_trial_and_seed_and_lands_on_the_board(run):
     result = run("slant", trials=3, seeds=2)
     record = load(result.submission).manifest.sets["votes"]
-    best = min((trial for trial in record.trials if trial.state == "complete"), key=lambda trial: trial.dev_score)
-    assert [trial.number for trial in record.trials] == [0, 1, 2]
-    assert best.parameters.items() <= record.parameters.items()
+    for seed in record.seeds:
+        trials = [trial for trial in record.trials if trial.seed == seed.seed]
+        best = min((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.dev_loss)
+        assert [trial.number for trial in trials] == [0, 1, 2]
+        assert best.parameters == seed.parameters
+    assert record.trials[1].parameters != record.trials[4].parameters
+    assert record.seeds[0].parameters.items() <= record.parameters.items()
     assert ([seed.seed for seed in record.seeds], len(record.encoders)) == ([0, 1], 3)
     assert record.seconds > 0
     assert result.scores == harness.score(result.submission, result.task.source["source"])
@@ -139,3 +144,33 @@ def test_only_a_multi_label_run_leaves_out_its_dev_predictions(run, profiles, tm
     assert set(load(harness.run("prior", task, **options).submission).predictions["flags"]) == {"test"}
     assert 0 <= harness.run("prior", task, split="dev", **options).scores["flags"]["f1_macro"] <= 1
     assert set(load(run("prior").submission).predictions["votes"]) == {"dev", "test"}
+
+
+def test_clean_dev_has_a_board_of_its_own_wherever_its_labels_differ(run, tmp_path):
+    regular, clean = (harness.run("prior", "demo", dev=dev, out=tmp_path).submission for dev in ("noisy", "clean"))
+    assert regular.parent != clean.parent
+    assert load(regular).manifest.setting.dev == "noisy"
+    assert run("prior").submission == run("prior", dev="clean").submission
+
+
+def test_a_system_names_its_controls(run):
+    controls = {name: run(name, trials=0).manifest.entry.controls for name in ("soft-labels", "prior", "mw-net")}
+    assert controls == {"soft-labels": [], "prior": ["soft-labels"], "mw-net": ["hard-labels", "trusted-only"]}
+
+
+def test_outside_predictions_stay_on_the_board_of_a_shared_task_that_an_earlier_release_began(tmp_path):
+    baseline = harness.kit("demo", tmp_path / "kit")[0] / "baseline.csv"
+    assert harness.submit(baseline, "demo", "a", out=tmp_path / "new").manifest.setting.protocol == 2
+    (tmp_path / "submissions/demo/quick/earlier+outside").mkdir(parents=True)
+    harness.run("prior", "demo", out=tmp_path)
+    assert (
+        harness.submit(baseline, "demo", "a", out=tmp_path).submission == tmp_path / "submissions/demo/quick/a+outside"
+    )
+
+
+def test_a_log_gets_a_line_of_progress_now_and_then(monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_A_LINE", 0.01)
+    monkeypatch.setattr(progress, "note", (lines := SimpleQueue()).put)
+    with progress.bar("Encoding", 4) as advance:
+        advance(1)
+        assert any(lines.get(timeout=30).endswith("Encoding: 25%.") for _ in range(50))

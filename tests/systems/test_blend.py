@@ -8,8 +8,7 @@ from scipy.special import logit, softmax
 
 from harness import Constant, Items, Split, Votes
 from harness.plugin import tiny_tasks
-from harness.systems.blend import pooling_weights
-from harness.systems.blend.doubt import corrected_loss
+from harness.systems.blend import corrected_loss, pooling_weights
 from harness.systems.blend.ngrams import NGrams, fit_ngrams
 from harness.systems.blend.panel import Panel, leanings
 

@@ -37,7 +37,8 @@ def _canonical(grid: Mapping[str, Any], kind: str) -> dict[str, Any]:
 
 
 def _several(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    is_own_noise = isinstance(value, tuple) and len(value) == 2 and callable(value[0])
+    return list(value) if isinstance(value, list | tuple) and not is_own_noise else [value]
 
 
 def _beside(grid: dict[str, Any], folder: Path) -> dict[str, Any]:

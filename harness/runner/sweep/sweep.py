@@ -10,15 +10,16 @@ from harness.boards.board import Board
 from harness.boards.leaderboard import update_board
 from harness.errors import HarnessError
 from harness.files import check_writable, remove, write_text
-from harness.plugin.registry import forget_plugin
 from harness.progress import bar, note
 from harness.results.submission import Submission
+from harness.runner import tracking
 from harness.runner.run import publish
 from harness.runner.sweep import grid
 from harness.runner.sweep.cells import Cell, cells
 from harness.runner.sweep.processes import Failure, Share, run_here, shares
 from harness.runner.sweep.ray_cluster import run_on_ray
 from harness.runner.sweep.time_estimate import rough_seconds
+from harness.user_code import forget_plugin
 
 Executor = Callable[[Sequence[Cell]], Iterator[tuple[Cell, Submission | Failure]]]
 
@@ -67,6 +68,8 @@ def sweep(
         return statuses
     for out in {status.cell.plan.out for status in statuses}:
         check_writable(out)
+    for folder in filter(None, {status.cell.options.track for status in statuses}):
+        tracking.check(Path(folder))
     forget_plugin()  # a cell's process inherits the search path
     if ray:
         return _finish(statuses, partial(run_on_ray, address=ray, share=Share(time_limit, threads or 1), gpus=gpus))
@@ -120,5 +123,7 @@ def _record(cell: Cell, result: Submission | Failure) -> Status:
     }
     manifest = result.manifest.model_copy(update={"setting": known.setting, "sets": sets})
     publish(replace(result, manifest=manifest), cell.task, out)
+    if cell.options.track:
+        tracking.write_logs(manifest, Path(cell.options.track))
     remove(log)
     return Status(cell, "done")

@@ -47,7 +47,7 @@ def rough_seconds(cell: Cell, encoded: set[tuple[str, str]]) -> float | None:
     if not issubclass(plan.system, NeuralSystem):
         return seconds
     profile, layer = plan.profile, LAYER / operations_a_second(plan.hardware)
-    epochs = plan.defaults["epochs"] * (plan.trials * bool(plan.space) + plan.seeds) * METHOD
+    epochs = plan.defaults["epochs"] * (plan.trials * bool(plan.space) + 1) * plan.seeds * METHOD
     trained = 12 if profile.trained_layers is None else profile.trained_layers
     for dataset in cell.task.sets:
         splits = (dataset.train.items, dataset.dev.items, dataset.test_items)

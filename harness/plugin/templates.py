@@ -1,4 +1,4 @@
-"""The plugin that `harness new system` writes."""
+"""The Python files that `harness new` writes: a system, a kind of noise and a metric."""
 
 import re
 from pathlib import Path
@@ -34,15 +34,50 @@ class {class_name}(harness.NeuralSystem):
 '''
 
 
-def write_plugin(name: str, folder: Path) -> Path:
+NOISE = '''"""Short texts are labelled in haste: the shorter a text, the likelier it gets another class."""
+
+import numpy as np
+
+import harness
+
+
+def noise(split: harness.Split, rate: float, rng: np.random.Generator) -> np.ndarray:
+    """The new class numbers, items x heads. Draw from `rng` alone, which differs for each seed."""
+    lengths = np.array([len(text) for text in split.items.texts])
+    haste = 1 / (lengths + 1)
+    moved = rng.random(len(split)) < rate * haste / haste.mean()
+    classes = split.soft.shape[-1]
+    others = (split.labels + rng.integers(1, classes, split.labels.shape)) % classes
+    return np.where(moved[:, None], others, split.labels)
+'''
+
+METRIC = '''"""The Hellinger distance from the gold soft label."""
+
+import numpy as np
+
+import harness
+
+
+def metric(probabilities: np.ndarray, gold: harness.Split) -> np.ndarray:
+    """A value for each item, or one number for them all. `probabilities` is items x heads x classes."""
+    return np.sqrt(np.square(np.sqrt(probabilities) - np.sqrt(gold.soft)).sum(-1) / 2).mean(-1)
+
+
+metric.lower_is_better = True
+'''
+
+TEMPLATES = {"system": PLUGIN, "noise": NOISE, "metric": METRIC}
+
+
+def write_plugin(name: str, folder: Path, kind: str = "system") -> Path:
     name = name.removesuffix(".py")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,59}", name):
-        raise HarnessError(f"'{name}' cannot name a system. Begin with a letter; use letters, digits and hyphens.")
+        raise HarnessError(f"'{name}' cannot name a {kind}. Begin with a letter; use letters, digits and hyphens.")
     if fold(name) in {"harness", *(fold(each.name) for each in listed())}:
         raise HarnessError(f"The name {name} is taken. Choose another.")
     path = folder / f"{name}.py"
     if path.exists():
         raise HarnessError(f"{path} exists already. Choose another name, or remove it.")
     class_name = "".join(word.capitalize() for word in re.split("[-_]", name))
-    write_text(path, PLUGIN.format(name=name, class_name=f"{class_name}System"))
+    write_text(path, TEMPLATES[kind].format(name=name, class_name=f"{class_name}System"))
     return path

@@ -58,7 +58,7 @@ def is_local(path: Path) -> bool:
 def _foreign_folders() -> list[Path]:
     from huggingface_hub.constants import HF_HOME, HF_HUB_CACHE
 
-    package, python = Path(__file__).parents[1], [sysconfig.get_path(name) for name in ("stdlib", "scripts")]
+    package, python = Path(__file__).parent, [sysconfig.get_path(name) for name in ("stdlib", "scripts")]
     system = ["/dev", "/etc", "/proc", "/run", "/sys", "/usr/lib", "/usr/share"]
     return [Path(str(folder)).resolve() for folder in (package, HF_HOME, HF_HUB_CACHE, *python, *system)]
 
