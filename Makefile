@@ -14,7 +14,7 @@ test: .venv/dev.stamp
 # The tests again, in an environment of their own with the lowest version that pyproject.toml allows for each library.
 test-oldest: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(BIN)/python -m uv venv --quiet --allow-existing --python $(BIN)/python $(OLDEST)
+	$(BIN)/python -m uv venv --quiet --seed --allow-existing --python $(BIN)/python $(OLDEST)
 	$(BIN)/python -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --upgrade --editable ".[dev]"
 	$(OLDEST)/bin/pytest
 
