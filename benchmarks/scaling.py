@@ -9,7 +9,7 @@ from measuring import SCRATCH, empty_cache, show, timed
 from trust import crowd, tmv
 
 from harness import Prediction, load_task, score
-from harness.boards.leaderboard import rebuild
+from harness.boards.leaderboard import rank
 from harness.results.board_setting import setting_of
 from harness.results.manifest import Entry, Manifest, SetRecord
 from harness.results.predictions import Predictions
@@ -36,7 +36,7 @@ def work(items: int) -> dict[str, Callable[[], object]]:
     return {
         "Reading a CSV of votes": lambda: load_task(file),
         "Scoring a submission, with reading": lambda: score(path, file),
-        f"Ranking {ENTRIES} entries, with reading": lambda: rebuild(out, write=False),
+        f"Ranking {ENTRIES} entries, with reading": lambda: rank(out, write=False),
         "Aggregating by TMV": lambda: tmv(split),
     }
 

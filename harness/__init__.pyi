@@ -1,4 +1,8 @@
 from .auditing.audit import Audit, audit
+from .boards.board import Board
+from .boards.comparison import Comparison, compare
+from .boards.leaderboard import Leaderboard, rank
+from .boards.results_frame import load_results
 from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
 from .crowd.trust import AgreementGraph, agreement_graph
 from .data.items import Items
@@ -32,9 +36,11 @@ __all__ = [
     "AgreementGraph",
     "Audit",
     "Batch",
+    "Board",
     "Calibration",
     "Classifier",
     "Committee",
+    "Comparison",
     "Constant",
     "Declined",
     "Encoder",
@@ -43,6 +49,7 @@ __all__ = [
     "HarnessError",
     "Items",
     "Lab",
+    "Leaderboard",
     "MetaOptimiser",
     "Model",
     "NeuralSystem",
@@ -61,6 +68,7 @@ __all__ = [
     "agreement_graph",
     "audit",
     "check",
+    "compare",
     "cross_entropy",
     "dawid_skene",
     "describe",
@@ -70,6 +78,7 @@ __all__ = [
     "from_profile",
     "kit",
     "load",
+    "load_results",
     "load_task",
     "mean_where",
     "mixup",
@@ -77,6 +86,7 @@ __all__ = [
     "new",
     "out_of_fold",
     "param",
+    "rank",
     "run",
     "score",
     "sharpen",

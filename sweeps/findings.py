@@ -11,11 +11,13 @@ from scipy.stats import kendalltau, rankdata
 
 from harness.boards.board import Board, Ranking, Row, read_boards
 from harness.boards.render.markup import markdown_table
-from harness.boards.render.tables import TableCell, grid, number, score_cell
+from harness.boards.render.tables import TableCell, gain_cell, grid, number, score_cell
 from harness.systems import BASELINE
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
+# The prose around the tables speaks of one protocol's boards.
+PROTOCOL = 1
 IN_TABLE_5 = {
     "slant": "SLaNT",
     "dividemix": "DivideMix",
@@ -30,7 +32,7 @@ Rows = list[dict[str, TableCell]]
 
 
 @dataclass(frozen=True)
-class Ranking:
+class SetBoard:
     """One set's table on one board."""
 
     board: Board
@@ -38,7 +40,8 @@ class Ranking:
 
     @property
     def title(self) -> str:
-        return ", ".join([self.table.name, *(word for word in self.board.setting.conditions if word != "quick")])
+        plain = self.board.setting.model_copy(update={"protocol": 1, "version": 1, "profile_version": 1})
+        return ", ".join([self.table.name, *(word for word in plain.conditions if word != "quick")])
 
     @property
     def whole(self) -> bool:
@@ -46,15 +49,18 @@ class Ranking:
         return all(self.row(system) for system in (BASELINE, *IN_TABLE_5))
 
     def row(self, system: str, **overrides: bool) -> Row | None:
-        own = (row for row in self.table.rows if not (row.entry.outside or row.entry.team))
-        return next((row for row in own if (row.entry.system, row.entry.overrides) == (system, overrides)), None)
+        own = (row for row in self.table.rows if row.is_run_of(system))
+        return next((row for row in own if row.entry.overrides == overrides), None)
 
     def score(self, system: str, **overrides: bool) -> TableCell:
         row = self.row(system, **overrides)
         return number(row and row.score, ".3f")
 
-    def beats(self, winner: Row | None, loser: Row | None) -> bool:
-        return bool(winner and loser and winner.entry.folder in loser.behind)
+    def mark(self, system: str) -> str:
+        """An arrow if the system is significantly better or worse than its control."""
+        row = self.row(system)
+        gain = row and row.main_gain
+        return ("↑" if gain.value > 0 else "↓") if gain and gain.significant else ""
 
     def published(self, system: str) -> float | None:
         wanted = (system, self.table.name, self.table.metric)
@@ -63,14 +69,19 @@ class Ranking:
         )
 
 
-def rankings(board: str = "", profile: str = "quick") -> Iterator[Ranking]:
+def rankings(board: str = "", profile: str = "quick") -> Iterator[SetBoard]:
     """Those of a profile's boards whose name starts so. The demo's generated texts show nothing about a method."""
     for name, each in read_boards(ROOT / "leaderboard").items():
-        if name.startswith(board) and each.setting.profile == profile and each.setting.task != "demo":
-            yield from (Ranking(each, table) for table in each.tables)
+        setting = each.setting
+        if (
+            name.startswith(board)
+            and (setting.profile, setting.protocol) == (profile, PROTOCOL)
+            and setting.task != "demo"
+        ):
+            yield from (SetBoard(each, table) for table in each.tables)
 
 
-def lewidi(profile: str) -> list[Ranking]:
+def lewidi(profile: str) -> list[SetBoard]:
     """The four sets of LeWiDi 2023, without injected noise."""
     return [ranking for ranking in rankings("lewidi/", profile) if not ranking.board.setting.noise]
 
@@ -123,8 +134,8 @@ def methods() -> Rows:
     for system in (BASELINE, "ensemble", *METHODS, "blend"):
         met = [(each, each.row(system), each.row(BASELINE)) for each in rankings()]
         met = [(each, own, plain) for each, own, plain in met if own and plain]
-        better = [each.title for each, own, plain in met if each.beats(own, plain)]
-        worse = [each.title for each, own, plain in met if each.beats(plain, own)]
+        better = [each.title for each, _, _ in met if each.mark(system) == "↑"]
+        worse = [each.title for each, _, _ in met if each.mark(system) == "↓"]
         rows.append(
             {
                 "System": TableCell(system),
@@ -148,10 +159,9 @@ def orders() -> str:
 def deep() -> Rows:
     sets, quick = lewidi("deep"), {each.table.name: each for each in lewidi("quick")}
 
-    def cell(ranking: Ranking, system: str) -> TableCell:
-        own, plain = ranking.row(system), ranking.row(BASELINE)
-        mark = " ↑" * ranking.beats(own, plain) + " ↓" * ranking.beats(plain, own)
-        return TableCell(f"{ranking.score(system).text}{mark} ({quick[ranking.table.name].score(system).text})")
+    def cell(ranking: SetBoard, system: str) -> TableCell:
+        words = ranking.score(system).text, ranking.mark(system), f"({quick[ranking.table.name].score(system).text})"
+        return TableCell(" ".join(filter(None, words)))
 
     return [
         {"soft_ce": TableCell(row.entry.system)}
@@ -163,7 +173,7 @@ def deep() -> Rows:
 
 
 def slant() -> Rows:
-    def cell(ranking: Ranking, name: str) -> TableCell:
+    def cell(ranking: SetBoard, name: str) -> TableCell:
         published = ranking.published(IN_TABLE_5[name])
         return TableCell(ranking.score(name).text + (f" ({published:.3f})" if published else ""))
 
@@ -182,7 +192,10 @@ def ablations() -> Rows:
             "Without": TableCell(part or "nothing"),
             ranking.table.metric: score_cell(row),
         }
-        | {"Tier": number(row.tier, "d"), "Flagged precision": number(row.findings.get("flagged_precision"), ".3f")}
+        | {
+            "Gain over the whole": gain_cell(row.change),
+            "Flagged precision": number(row.findings.get("flagged_precision"), ".3f"),
+        }
         for ranking in rankings()
         if ranking.row("slant", mixup=False)
         for part in ("", *ABLATIONS)

@@ -2,17 +2,37 @@
 
 # ruff: noqa: RUF012  (pydantic copies defaults)
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ValidationError
+import numpy as np
+from pydantic import Field, ValidationError, computed_field, model_validator
 
-from harness.results.manifest import Entry, Record, Setting
+from harness.results.manifest import Entry, Record, Setting, slug
+from harness.scoring.paired import tiers
 from harness.systems import BASELINE
 
 PLACES = 6
+
+
+def rounded(value: float) -> float:
+    """Processors differ in the last bits, and a board's bytes must not."""
+    return round(float(value), PLACES) + 0.0
+
+
+class Gain(Record):
+    """How much better one entry is than another, paired by item and by seed."""
+
+    control: str
+    """The other entry's name on the board."""
+    value: float
+    """The difference of their scores; positive is better. On a suite, its mean over the sets."""
+    margin: float | None = None
+    """Half the width of its 95% interval."""
+    significant: bool = False
+    """Whether that interval leaves out 0."""
 
 
 class Row(Record):
@@ -24,22 +44,28 @@ class Row(Record):
     """Whether this is one of the project's own rows, which came with the package."""
     rank: int = 0
     """1 plus the number of entries with a better score."""
+    tier: int = 1
+    """Its band of the ranking. A band starts where an entry is significantly worse than one in the last."""
     behind: list[str] = []
-    """The folders of the entries that are significantly better."""
+    """The folders of the entries that are significantly better, when all pairs are tested at once."""
     score: float
     """The main metric's mean over seeds; on a suite, the mean rank."""
     margin: float | None = None
     """Half the width of the score's 95% interval."""
-    item_error: float = 0
-    """The part of the score's standard error that is due to the items."""
     seeds: int
     """How many seeds were scored."""
     spread: float | None = None
     """The standard deviation of the seeds' scores; none for one seed."""
-    gain: float | None = None
-    """How much better than the plain baseline the score is."""
+    gains: list[Gain] = []
+    """Over each of its controls, the main one first."""
+    missing_controls: list[str] = []
+    """Its controls that are not on the board. The plain baseline stands in for a main one."""
+    change: Gain | None = None
+    """For an entry with fixed parameters, its gain over the same system without them."""
     metrics: dict[str, float] = {}
     """Every metric's mean over seeds; on a suite, each set's main metric."""
+    by_seed: dict[int, dict[str, float]] = Field({}, repr=False)
+    """Every metric of each seed, by the seed's number."""
     encoders: list[str] = []
     """The encoders used."""
     seconds: float | None = None
@@ -48,22 +74,44 @@ class Row(Record):
     """How many texts were cut short."""
     findings: dict[str, float] = {}
     """The mean over seeds of what the method reported about the train labels."""
-    calibration: list[tuple[float, float]] = []
+    calibration: list[tuple[float, float]] = Field([], repr=False)
     """For bins of confidence: the mean confidence, and the mean gold share of the predicted class."""
 
     @property
-    def tier(self) -> int:
-        return 1 + len(self.behind)
+    def main_gain(self) -> Gain | None:
+        return self.gains[0] if self.gains else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def gain(self) -> float | None:
+        """Its gain over its main control."""
+        return self.gains[0].value if self.gains else None
 
     @property
     def is_baseline(self) -> bool:
-        return self.entry.system == BASELINE and not (self.entry.outside or self.entry.team or self.entry.overrides)
+        return self.is_run_of(BASELINE) and not self.entry.overrides
 
-    def baseline_among(self, rows: Sequence["Row"]) -> "Row | None":
-        """The plain baseline with this row's own budget, or else the regular one."""
-        budget, baselines = (self.entry.trials, self.entry.seeds), [row for row in rows if row.is_baseline]
-        alike = [row for row in baselines if (row.entry.trials, row.entry.seeds) == budget]
-        return next(iter(alike + [row for row in baselines if row.entry.regular_budget]), None)
+    def is_run_of(self, system: str) -> bool:
+        """Whether Harness ran that very system for this row, so that it can be a control."""
+        return self.entry.system == system and not (self.entry.outside or self.entry.team or self.entry.plugin)
+
+    def control_among(self, rows: Sequence["Row"], system: str) -> "Row | None":
+        """The run of a system that is most like this row: with the same budget, or else the regular one, and with as
+        many of this row's fixed parameters as can be had, but no others."""
+        own = self.entry
+
+        def same_budget(row: Row) -> bool:
+            return (row.entry.trials, row.entry.seeds) == (own.trials, own.seeds)
+
+        found = [
+            row
+            for row in rows
+            if row.is_run_of(system)
+            and row.entry.folder != own.folder
+            and (same_budget(row) or row.entry.regular_budget)
+            and row.entry.overrides.items() <= own.overrides.items()
+        ]
+        return max(found, key=lambda row: (same_budget(row), len(row.entry.overrides)), default=None)
 
     @property
     def marks(self) -> list[str]:
@@ -83,7 +131,7 @@ class Ranking(Record):
     """How many items were scored."""
     columns: list[str]
     """The other metrics that a page shows."""
-    rows: list[Row]
+    rows: list[Row] = Field(repr=False)
     """Best first."""
 
 
@@ -105,7 +153,7 @@ class Figure(Record):
 class Board(Record):
     """The file `leaderboard/<task>/<conditions>.json`."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     """The version of this format."""
     setting: Setting
     """What the entries have in common."""
@@ -113,6 +161,8 @@ class Board(Record):
     """The task's one-line summary."""
     citation: str = ""
     """Whose data it is."""
+    bibtex: str = ""
+    """The task's BibTeX entries."""
     overall: Ranking | None = None
     """For a suite: the entries that cover all its sets, by mean rank."""
     tables: list[Ranking]
@@ -126,6 +176,49 @@ class Board(Record):
     def all_tables(self) -> list[Ranking]:
         return [*filter(None, [self.overall]), *self.tables]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, data: Any) -> Any:
+        """Format 1 had no tiers of its own, and each gain was over the plain baseline, without an interval."""
+        if not isinstance(data, dict) or data.get("format") != 1:
+            return data
+        board = cls.model_validate(data | {"format": 2})
+        for table, old in zip(board.all_tables, filter(None, [data.get("overall"), *data["tables"]]), strict=True):
+            behind = np.array([[other.entry.folder in row.behind for other in table.rows] for row in table.rows])
+            bands = tiers([row.rank for row in table.rows], np.tril(behind, -1))
+            for row, tier, was in zip(table.rows, bands, old["rows"], strict=True):
+                row.tier = tier
+                row.gains = [] if was.get("gain") is None else [Gain(control=BASELINE, value=was["gain"])]
+        return dict(board)
+
+    def __repr__(self) -> str:
+        rows = self.all_tables[0].rows
+        return f"<Board {self.setting.board}: {len(rows)} entries, led by {rows[0].entry.label}>"
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        from harness.boards.render import markup, tables  # they import this module
+
+        shown = tables.ranking_grid(self.all_tables[0], without=["Trials", "Compute", "Encoders"])
+        return markup.notebook_table(shown, f"{self.setting.task} ({tables.heading(self)})")
+
+
+def precedence(setting: Setting) -> tuple[int, ...]:
+    """Sorts the newest protocol first, then the newest version of the task, then that of the profile."""
+    return -setting.protocol, -setting.version, -setting.profile_version
+
+
+def newest_first(boards: Iterable[Board]) -> list[Board]:
+    """By task. Within a protocol, `quick` leads."""
+
+    def key(board: Board) -> tuple[object, ...]:
+        setting = board.setting
+        *versions, of_profile = precedence(setting)
+        return slug(setting.page), *versions, setting.profile != "quick", setting.profile, of_profile, setting.board
+
+    return sorted(boards, key=key)
+
 
 def read_board(path: Path) -> Board | None:
     """The board in a file, or None if there is none that this release can read."""
@@ -138,17 +231,3 @@ def read_boards(folder: Path) -> dict[str, Board]:
     """The boards in a leaderboard folder, by `task/conditions`."""
     found = {f"{path.parent.name}/{path.stem}": read_board(path) for path in sorted(folder.glob("*/*.json"))}
     return {name: board for name, board in found.items() if board and board.setting.board == name}
-
-
-def shipped_folder() -> Path:
-    """The project's own leaderboard: the build copies it into the package, and a checkout has it beside the package."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "leaderboard" if (package / "leaderboard").is_dir() else package.parent / "leaderboard"
-
-
-def shipped_board(setting: Setting, out: Path) -> Board | None:
-    """The project's own rows for this setting, unless `out` is the project's checkout."""
-    if shipped_folder() == (out / "leaderboard").resolve():
-        return None
-    board = read_board(shipped_folder() / f"{setting.board}.json")
-    return board if board and board.setting.identity == setting.identity else None

@@ -2,36 +2,106 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness.boards.rows import estimate_of
+from harness.boards.board import precedence
+from harness.boards.rows import estimate_of, numbered
 from harness.data.labels import Prediction, Schema, SetInfo, Split
+from harness.data.loading import load_task
+from harness.data.noise import parse_noise
 from harness.data.task import Task
 from harness.errors import HarnessError
 from harness.names import fold, match
 from harness.results.board_setting import page_names
-from harness.results.manifest import Manifest
+from harness.results.manifest import Manifest, Setting
 from harness.results.outside_files import receive, splits_of
-from harness.results.scores import checked, gold_of
+from harness.results.scores import gold_of
 from harness.results.submission import read_manifest
 from harness.scoring.f1 import item_counts
 from harness.scoring.metrics import lower_is_better
 from harness.scoring.paired import ALPHA, differences
 
-Comparison = dict[str, Any]
+if TYPE_CHECKING:
+    from harness.results.outside_files import Source
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `compare` found."""
+
+    a: str
+    """The first entry, as it was named."""
+    b: str
+    """The second."""
+    board: str | None
+    """The board on which a name was found; none if both are paths."""
+    sets: dict[str, dict[str, Any]]
+    """For each set that both cover: `split`, `metric`, the scores `a` and `b`, their `difference` with its `interval`
+    and `p`, which is `better` (`"a"`, `"b"` or None), the numbers of `seeds`, the F1 of the `classes`, and the `items`
+    that differ most."""
+
+    @property
+    def heading(self) -> str:
+        return f"a is {self.a}; b is {self.b}." + (f" The board is {self.board}." if self.board else "")
+
+    def verdict(self, name: str) -> list[str]:
+        """The result on one set, in a few sentences."""
+        one = self.sets[name]
+        low, high = one["interval"]
+        winner = {"a": self.a, "b": self.b}.get(one["better"])
+        return [
+            f"{name} ({one['split']}), {one['metric']}: a {one['a']:.4f}, b {one['b']:.4f}",
+            f"a - b = {one['difference']:+.4f}, 95% interval {low:+.4f} to {high:+.4f}, p = {one['p']:.2g}",
+            f"{winner} is significantly better." if winner else "The difference is not significant.",
+            *(["With one seed, the test cannot tell how much another run would differ."] if 1 in one["seeds"] else []),
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.heading, *(line for name in self.sets for line in self.verdict(name))])
+
+
+def compare(
+    a: str | Path,
+    b: str | Path,
+    task: "Source",
+    *,
+    out: str | Path = ".",
+    split: str | None = None,
+    profile: str | None = None,
+    noise: str | None = None,
+    dev: str | None = None,
+    protocol: int | None = None,
+    items: int = 10,
+) -> Comparison:
+    """Do what `harness compare` does: test whether two entries differ, paired by item and by seed.
+
+    `a` and `b` are names of entries under `out`, or the paths of any predictions. `task` is what `load_task` takes or
+    returns. Names are looked for on the plainest and newest board that has both; `profile`, `noise`, `dev` and
+    `protocol` choose another. `items` is how many of the items that differ most are listed.
+    """
+    loaded = task if isinstance(task, Task) else load_task(task)
+    asked = {"profile": profile, "dev": dev, "protocol": protocol}
+    wanted: dict[str, object] = {key: value for key, value in asked.items() if value}
+    wanted["limit"] = loaded.source.get("limit")
+    wanted |= {"noise": parse_noise(noise)} if noise else {}
+    paths = find_entries([str(a), str(b)], loaded, Path(out), wanted)
+    named = [path.parent for path, given in zip(paths, (a, b), strict=True) if path != Path(given)]
+    board = f"{named[0].parent.name}/{named[0].name}" if named else None
+    return Comparison(str(a), str(b), board, _on_each_set(paths, loaded, split, items))
 
 
 def find_entries(names: Sequence[str], task: Task, out: Path, wanted: Mapping[str, object]) -> list[Path]:
-    """Paths as they are, and names as entries of one board: the plainest whose setting has the `wanted` values."""
+    """Paths as they are, and names as entries of one board: the newest and plainest with the `wanted` setting."""
     boards: dict[str, dict[Path, Manifest]] = {}
     for path in sorted(path for page in page_names(task) for path in (out / "submissions" / page).glob("*/*")):
         with suppress(HarnessError):
             manifest = read_manifest(path)
             if all(getattr(manifest.setting, key) == value for key, value in wanted.items()):
-                boards.setdefault(path.parent.name, {})[path] = manifest
+                boards.setdefault(manifest.setting.board, {})[path] = manifest
     paths = {name: Path(name) for name in names if Path(name).exists()}
     named = [name for name in names if name not in paths]
     if named and not boards:
@@ -41,14 +111,29 @@ def find_entries(names: Sequence[str], task: Task, out: Path, wanted: Mapping[st
         match(name, sorted(spellings), "entry")
     found = {board: {name: _called(name, own) for name in named} for board, own in boards.items()}
     found = {board: own for board, own in found.items() if all(own.values())}
-    if named and len(found) != 1 and "quick" not in found:
+    if not named:
+        return [paths[name] for name in names]
+    settings = {board: next(iter(boards[board].values())).setting for board in found}
+    best = _plainest(settings)
+    if len(best) != 1:
         where = f"on several boards ({', '.join(found)})" if found else "on no board together"
         raise HarnessError(f"{' and '.join(named)}: found {where}. Add --profile or --noise, or give their folders.")
-    for name, candidates in found.get("quick", next(iter(found.values()), {})).items():
+    for name, candidates in found[best[0]].items():
         if len(candidates) > 1:
             raise HarnessError(f"{name} could be {' or '.join(map(str, candidates))}. Give one of these folders.")
         paths[name] = candidates[0]
     return [paths[name] for name in names]
+
+
+def _plainest(settings: Mapping[str, Setting]) -> list[str]:
+    """The boards of the newest protocol, task and profile; of those only the plain `quick` one, if it is there."""
+    latest = max(((setting.protocol, setting.version) for setting in settings.values()), default=None)
+    newest: dict[str, str] = {}
+    for board in sorted(settings, key=lambda board: precedence(settings[board])):
+        if (settings[board].protocol, settings[board].version) == latest:
+            unversioned = settings[board].model_copy(update={"protocol": 1, "version": 1, "profile_version": 1})
+            newest.setdefault(", ".join(unversioned.conditions), board)
+    return [newest["quick"]] if "quick" in newest else list(newest.values())
 
 
 def _called(name: str, entries: Mapping[Path, Manifest]) -> list[Path]:
@@ -56,13 +141,13 @@ def _called(name: str, entries: Mapping[Path, Manifest]) -> list[Path]:
     return exact or [path for path, manifest in entries.items() if fold(manifest.entry.system) == fold(name)]
 
 
-def compare(paths: Sequence[Path], task: Task, split: str | None = None, items: int = 10) -> dict[str, Comparison]:
+def _on_each_set(paths: Sequence[Path], task: Task, split: str | None, items: int) -> dict[str, dict[str, Any]]:
     """For each set that both cover, the first entry against the second."""
     task = receive(paths[0], task, split)[1]  # as it was split for that entry
     both = [receive(path, task, split)[0] for path in paths]
     has_test = all("test" in splits_of(each) for each in both) and all(dataset.test for dataset in task.sets)
     split = split or ("test" if has_test else "dev")
-    first, second = (dict(checked(each, task, split, str(path))) for each, path in zip(both, paths, strict=True))
+    first, second = (numbered(each, task, split, str(path)) for each, path in zip(both, paths, strict=True))
     compared = {
         dataset.info.name: {"split": split} | _one_set(a, second[dataset], gold_of(dataset, split), dataset.info, items)
         for dataset, a in first.items()
@@ -73,8 +158,11 @@ def compare(paths: Sequence[Path], task: Task, split: str | None = None, items: 
     return compared
 
 
-def _one_set(a: Sequence[Prediction], b: Sequence[Prediction], gold: Split, info: SetInfo, items: int) -> Comparison:
-    estimates = [estimate_of(seeds, gold, info) for seeds in (a, b)]
+def _one_set(
+    first: Mapping[int, Prediction], second: Mapping[int, Prediction], gold: Split, info: SetInfo, items: int
+) -> dict[str, Any]:
+    a, b = list(first.values()), list(second.values())
+    estimates = [estimate_of(seeds, gold, info) for seeds in (first, second)]
     tested = differences(estimates)
     difference, margin, p = (float(each[0, 1]) for each in (tested.difference, tested.margin, tested.p))
     return {

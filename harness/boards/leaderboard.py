@@ -1,19 +1,23 @@
 """Keeping `leaderboard/` in step with `submissions/`."""
 
+import dataclasses
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.boards.board import Board, read_board, read_boards, shipped_board, shipped_folder
-from harness.boards.ranking import rank
-from harness.boards.render.pages import site
-from harness.boards.render.tables import one_line
-from harness.boards.rows import results_of
+from harness.boards import shipped
+from harness.boards.board import Board, newest_first, read_board, read_boards
+from harness.boards.page_files import left_alone, write_pages
+from harness.boards.ranking import Entries, make_board, with_tests
+from harness.boards.render import latex
+from harness.boards.render.markup import notebook_table
+from harness.boards.render.tables import one_line, overview_grid
+from harness.boards.rows import ScoredRow, results_of
 from harness.data.loading import load_task
 from harness.data.task import Task
 from harness.errors import HarnessError
-from harness.files import cache_folder, write_text
+from harness.files import cache_folder, sha256_of, write_text
 from harness.progress import note
 from harness.results import submission as stored
 from harness.results.board_setting import page_names, task_of
@@ -21,27 +25,46 @@ from harness.results.manifest import Manifest, Setting
 from harness.results.scores import gold_of
 
 
-@dataclass
-class Rebuild:
-    """What a rebuild found."""
+@dataclass(repr=False)
+class Leaderboard:
+    """What `rank` found. In a notebook it shows a line for each board."""
 
     boards: dict[str, Board] = field(default_factory=dict)
-    """The boards that were recomputed."""
+    """The boards that were recomputed, by `task/conditions`."""
     damaged: list[str] = field(default_factory=list)
     """A message for each submission that could not be scored."""
     unverified: dict[str, str] = field(default_factory=dict)
     """The boards whose labels could not be had, with the reason. They stay as they were."""
     changed: list[str] = field(default_factory=list)
-    """The files that differ from what the submissions give."""
+    """The files that differed from what the submissions give."""
+    left: list[str] = field(default_factory=list)
+    """Those of them that someone else wrote or edited, and that stay as they are."""
+    _entries: dict[str, Entries] = field(default_factory=dict)
+    _item_values: dict[str, bytes] = field(default_factory=dict)
 
-    def summary(self, check: bool) -> list[str]:
-        lines = [f"Left off the board: {message}" for message in self.damaged]
-        lines += [f"{name} stays as it was, unverified: {reason}" for name, reason in self.unverified.items()]
-        if check and self.changed:
-            lines.append(f"Stale: {', '.join(self.changed)}. Run `harness leaderboard`.")
-        counts = f"Boards {'checked' if check else 'rebuilt'}: {len(self.boards)}. Unverified: {len(self.unverified)}."
-        files = f"Files {'stale' if check else 'changed'}: {len(self.changed)}."
-        return [*map(one_line, lines), f"{counts} Damaged submissions: {len(self.damaged)}. {files}"]
+    def latex(self, systems: Sequence[str] = (), digits: int = 3, control: str | None = None) -> str:
+        """Tables to paste into a paper: systems by noise rate or by set, and ablations by value.
+
+        `systems` keeps to these entries, in this order. `digits` is the number of decimal places. `control` names the
+        entry that the significance marks compare with, in place of each system's own control.
+        """
+        boards = list(self.boards.values())
+        if control:
+            control = latex.spelled(control, boards)
+            boards = [with_tests(board, self._entries[name], control) for name, board in self.boards.items()]
+        return latex.tables(boards, systems, digits)
+
+    def bibtex(self, systems: Sequence[str] = ()) -> str:
+        """The BibTeX entries of the tasks and systems in those tables."""
+        return latex.bibliography(list(self.boards.values()), systems)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Leaderboard: boards {len(self.boards)}, unverified {len(self.unverified)}, damaged {len(self.damaged)}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_table(overview_grid(newest_first(self.boards.values())), repr(self).strip("<>"))
 
 
 def page_of(out: Path, setting: Setting) -> Path:
@@ -57,7 +80,7 @@ def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submissi
     with stored.lock(out):
         if _stamp(out, task, setting).exists():
             return read_board(out / "leaderboard" / f"{setting.board}.json")
-        outcome = Rebuild()
+        outcome = Leaderboard()
         _recompute(out, setting.board, outcome, {(task.identity, setting.metric): task}, saved=saved)
         for message in outcome.damaged:
             note(one_line(f"Left off the board: {message}"))
@@ -65,24 +88,36 @@ def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submissi
             note(one_line(f"The board was not updated. {outcome.unverified[setting.board]}"))
             return None
         before = read_boards(out / "leaderboard")
-        _publish(out, before, before | outcome.boards, write=True)
-        if not outcome.damaged:
-            write_text(_stamp(out, task, setting), "")
+        try:
+            _, left = write_pages(out / "leaderboard", before, before | outcome.boards, outcome._item_values)
+        except (HarnessError, OSError) as error:
+            note(one_line(f"The entry is saved, but the pages were not updated. {error}"))
+        else:
+            if left:
+                note(left_alone(out / "leaderboard", left))
+            elif not outcome.damaged:
+                write_text(_stamp(out, task, setting), "")
     return outcome.boards.get(setting.board)
 
 
-def rebuild(out: Path, source: str | None = None, *, write: bool = True) -> Rebuild:
-    """Recompute every board, or with `source` those of one task, whose labels are then read from there."""
+def rank(out: str | Path = ".", task: str | None = None, *, write: bool = True, replace: bool = False) -> Leaderboard:
+    """Do what `harness leaderboard` does: recompute the boards from the predictions in `out/submissions`.
+
+    With `task`, only that task's boards are made, and its labels are read from there. Unless `write` is false, the
+    pages in `out/leaderboard` are brought up to date. A file there that someone else wrote or edited is left as it is,
+    or with `replace` renamed to `NAME.kept` and written anew.
+    """
+    out, source = Path(out), task and str(task)
     if not (out / "submissions").is_dir():
         raise HarnessError(f"{out} has no submissions folder. Make an entry with `harness run`, or give --out.")
     tasks: dict[tuple[str, str | None], Task] = {}
     only = None
     if source:
-        task = load_task(source)
-        tasks[task.identity, None] = task
-        only = page_names(task)
-        source = source if len(task.sets) == len(task.members) else task.name  # a board holds a suite's every set
-    outcome = Rebuild()
+        loaded = load_task(source)
+        tasks[loaded.identity, None] = loaded
+        only = page_names(loaded)
+        source = source if len(loaded.sets) == len(loaded.members) else loaded.name  # a board holds a whole suite
+    outcome = Leaderboard()
     with stored.lock(out):
         before = read_boards(out / "leaderboard")
         names = {f"{path.parent.name}/{path.name}" for path in _folders(out / "submissions", "*/*")} | before.keys()
@@ -91,8 +126,11 @@ def rebuild(out: Path, source: str | None = None, *, write: bool = True) -> Rebu
             raise HarnessError(f"{out / 'submissions'} has no entry for {source}. Enter one with `harness submit`.")
         for name in asked:
             _recompute(out, name, outcome, tasks, source)
+        outcome.boards = {board.setting.board: board for board in newest_first(outcome.boards.values())}
         kept = {name: board for name, board in before.items() if name not in asked or name in outcome.unverified}
-        outcome.changed = _publish(out, before, kept | outcome.boards, write)
+        outcome.changed, outcome.left = write_pages(
+            out / "leaderboard", before, kept | outcome.boards, outcome._item_values, write=write, replace=replace
+        )
     return outcome
 
 
@@ -104,7 +142,7 @@ def _folders(root: Path, pattern: str) -> list[Path]:
 def _recompute(
     out: Path,
     name: str,
-    outcome: Rebuild,
+    outcome: Leaderboard,
     tasks: dict[tuple[str, str | None], Task],
     source: str | None = None,
     saved: stored.Submission | None = None,
@@ -125,15 +163,22 @@ def _recompute(
     except (HarnessError, OSError) as error:
         outcome.unverified[name] = str(error)
         return
-    entries = {}
+    entries: dict[str, dict[str, ScoredRow]] = {}
     for path, manifest in manifests.items():
         try:
             submission = saved if saved and saved.manifest == manifest else stored.load(path, manifest.setting.split)
             entries[path.name] = results_of(submission, task, str(path))
         except (HarnessError, OSError) as error:
             outcome.damaged.append(str(error))
-    if entries:
-        outcome.boards[name] = rank(task, setting, entries, shipped_board(setting, out))
+    if not entries:
+        return
+    if shipped.is_checkout(out):
+        if shipped.is_public(task):
+            outcome._item_values[name] = shipped.item_values(entries)
+    else:
+        for folder, results in shipped.project_entries(setting).items():
+            entries[folder] = results | entries.get(folder, {})
+    outcome.boards[name], outcome._entries[name] = make_board(task, setting, entries), entries
 
 
 def _find_task(
@@ -150,7 +195,7 @@ def _find_task(
                 task = task_of(setting, out, [first], source)
             if missing := wanted.intersection(task.members) - {dataset.info.name for dataset in task.sets}:
                 sets = {d.info.name: d for d in (*task_of(setting, out, missing, source).sets, *task.sets)}
-                task = replace(task, sets=tuple(sets[name] for name in task.members if name in sets))
+                task = dataclasses.replace(task, sets=tuple(sets[name] for name in task.members if name in sets))
             for dataset in task.sets:
                 gold_of(dataset, setting.split)
         except (HarnessError, OSError) as error:
@@ -162,24 +207,6 @@ def _find_task(
     raise failures[0]
 
 
-def _publish(out: Path, before: dict[str, Board], after: dict[str, Board], write: bool) -> list[str]:
-    """Write the files that differ, and remove those that only the former boards made."""
-    folder, files = out / "leaderboard", site(after.values())
-    shrunk = any(name not in after or len(after[name].tables) < len(board.tables) for name, board in before.items())
-    gone = [name for name in site(before.values()) if name not in files and (folder / name).is_file()] if shrunk else []
-    changed = [name for name, text in files.items() if _content(folder / name).replace(b"\r\n", b"\n") != text.encode()]
-    if write:
-        for name in changed:
-            write_text(folder / name, files[name])
-        for name in gone:
-            (folder / name).unlink()
-    return sorted([*changed, *gone])
-
-
-def _content(path: Path) -> bytes:
-    return path.read_bytes() if path.is_file() else b""
-
-
 def _stamp(out: Path, task: Task, setting: Setting) -> Path:
     """A file that exists if this board's pages were last made from these same submissions, data and code."""
     package, boards = Path(__file__).parents[1], out / "leaderboard"
@@ -187,10 +214,12 @@ def _stamp(out: Path, task: Task, setting: Setting) -> Path:
         *(out / "submissions" / setting.board).glob("*/*"),
         *(boards / setting.board).parent.glob("*"),
         *boards.glob("*.*"),
-        shipped_folder() / f"{setting.board}.json",
+        *(shipped.shipped_folder() / f"{setting.board}{suffix}" for suffix in (".json", shipped.ITEM_VALUES)),
         *(path for part in ("boards", "results", "scoring") for path in (package / part).rglob("*.*")),
     ]
-    digest = hashlib.sha256(repr((replace(task, sets=()), [(d.info, d.hashes) for d in task.sets])).encode())
-    for path in sorted(path for path in paths if path.suffix != ".pyc"):
-        digest.update(bytes(path.resolve()) + hashlib.sha256(_content(path)).digest())
+    digest = hashlib.sha256(
+        repr((dataclasses.replace(task, sets=()), [(d.info, d.hashes) for d in task.sets])).encode()
+    )
+    for path in sorted(path for path in paths if path.suffix != ".pyc" and path.is_file()):
+        digest.update(bytes(path.resolve()) + sha256_of(path).encode())
     return cache_folder("boards") / digest.hexdigest()[:32]

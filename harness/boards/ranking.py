@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 
-from harness.boards.board import Board, Figure, Ranking, Row
-from harness.boards.rows import ScoredRow, rounded, shipped_results
+from harness.boards.board import Board, Figure, Gain, Ranking, Row, rounded
+from harness.boards.rows import ScoredRow
 from harness.data.task import Dataset, Task
 from harness.results.manifest import Setting
 from harness.results.scores import items_of
 from harness.scoring.metrics import lower_is_better
-from harness.scoring.paired import Estimate, differences
+from harness.scoring.paired import ALPHA, Differences, differences, tiers
+from harness.systems import BASELINE
 
 MEAN_RANK = "mean rank"
 
@@ -20,25 +21,38 @@ Entries = Mapping[str, Mapping[str, ScoredRow]]
 """Results by the entry's folder, then by set."""
 
 
-def rank(task: Task, setting: Setting, entries: Entries, shipped: Board | None = None) -> Board:
-    """The board of these entries. The project's own rows join them, unless an entry of the same name is here."""
+def make_board(task: Task, setting: Setting, entries: Entries) -> Board:
+    """The board of these entries, with a table for each set on which an entry that is not the project's counts."""
     unranked = _not_counted(task, entries)
-    counted = {folder: dict(results) for folder, results in entries.items() if folder not in unranked}
-    datasets = [dataset for dataset in task.sets if any(dataset.info.name in results for results in counted.values())]
-    for table in shipped.tables if shipped else []:
-        for result in shipped_results(table):
-            counted.setdefault(result.row.entry.folder, {}).setdefault(table.name, result)
-    tables = [_set_table(dataset, task, setting, counted) for dataset in datasets]
+    counted = {folder: results for folder, results in entries.items() if folder not in unranked}
+    own = {name for results in counted.values() for name, result in results.items() if not result.row.shipped}
+    tables = [_set_table(dataset, task, setting, counted) for dataset in task.sets if dataset.info.name in own]
     figures = [figure for figure in task.published if figure.noise == setting.noise and setting.split == "test"]
-    return Board(
+    board = Board(
         setting=setting.model_copy(update={"source": None, "reading": {}}),
         title=task.title,
         citation=task.citation,
-        overall=_suite_table(task, tables, counted, shipped) if len(tables) == len(task.members) > 1 else None,
+        bibtex=task.bibtex,
+        overall=_suite_table(task, tables, counted) if len(tables) == len(task.members) > 1 else None,
         tables=tables,
-        published=[Figure(**asdict(figure)) for figure in figures if figure.set in {table.name for table in tables}],
+        published=[Figure(**asdict(figure)) for figure in figures if figure.set in own],
         unranked=list(unranked.values()),
     )
+    return with_tests(board, entries)
+
+
+def with_tests(board: Board, entries: Entries, control: str | None = None) -> Board:
+    """The board with each row's rank, tier and gains. `control` names an entry to take for everyone's control."""
+
+    def tested(table: Ranking, sets: Sequence[Ranking]) -> Ranking:
+        def on_set(part: Ranking) -> Differences:
+            estimates = [entries[row.entry.folder][part.name].estimate for row in table.rows]
+            return differences([-each if part.lower_is_better else each for each in estimates])
+
+        return table.model_copy(update={"rows": _ranked(table, Differences.mean([*map(on_set, sets)]), control)})
+
+    overall = board.overall and tested(board.overall, board.tables)
+    return board.model_copy(update={"overall": overall, "tables": [tested(table, [table]) for table in board.tables]})
 
 
 def _not_counted(task: Task, entries: Entries) -> dict[str, str]:
@@ -66,7 +80,7 @@ def _not_counted(task: Task, entries: Entries) -> dict[str, str]:
 
 def _set_table(dataset: Dataset, task: Task, setting: Setting, entries: Entries) -> Ranking:
     name, metric = dataset.info.name, dataset.info.metric
-    results = [results[name] for results in entries.values() if name in results]
+    rows = [results[name].row for results in entries.values() if name in results]
     wanted = ["soft_ce", *(figure.metric for figure in task.published if figure.set == name)]
     wanted += [] if any(each.startswith("f1_") for each in [metric, *wanted]) else ["f1_macro"]
     return Ranking(
@@ -74,12 +88,12 @@ def _set_table(dataset: Dataset, task: Task, setting: Setting, entries: Entries)
         metric=metric,
         lower_is_better=lower_is_better(metric),
         items=len(items_of(dataset, setting.split)),
-        columns=[each for each in dict.fromkeys(wanted) if each != metric and each in results[0].row.metrics],
-        rows=_ranked([_oriented(result, lower_is_better(metric)) for result in results], lower_is_better(metric)),
+        columns=[each for each in dict.fromkeys(wanted) if each != metric and each in rows[0].metrics],
+        rows=_best_first(rows, lower_is_better(metric)),
     )
 
 
-def _suite_table(task: Task, tables: Sequence[Ranking], entries: Entries, shipped: Board | None) -> Ranking | None:
+def _suite_table(task: Task, tables: Sequence[Ranking], entries: Entries) -> Ranking | None:
     """Order by the mean of the ranks among complete entries; test the mean of the scores."""
     complete = [[each[table.name] for table in tables] for each in entries.values() if len(each) == len(tables)]
     if not complete:
@@ -87,59 +101,76 @@ def _suite_table(task: Task, tables: Sequence[Ranking], entries: Entries, shippe
     signs = [1 if table.lower_is_better else -1 for table in tables]
     losses = np.array([[part.row.score for part in parts] for parts in complete]) * signs
     mean_ranks = 1 + (losses[None] < losses[:, None]).sum(1).mean(1)
-    before = {row.entry.folder: row.behind for row in shipped.overall.rows} if shipped and shipped.overall else {}
-    results = []
+    overall = []
     for parts, mean_rank in zip(complete, mean_ranks, strict=True):
         rows = [part.row for part in parts]
         seconds = [row.seconds for row in rows if row.seconds is not None]
         row = Row(
             entry=rows[0].entry,
             shipped=any(row.shipped for row in rows),
-            behind=before.get(rows[0].entry.folder, []),
             score=rounded(mean_rank),
             seeds=min(row.seeds for row in rows),
             metrics={table.name: row.score for table, row in zip(tables, rows, strict=True)},
             seconds=round(sum(seconds), 2) if len(seconds) == len(rows) else None,
             truncated=sum(row.truncated for row in rows),
         )
-        oriented = [_oriented(part, table.lower_is_better).estimate for part, table in zip(parts, tables, strict=True)]
-        results.append(ScoredRow(row, Estimate.mean(oriented)))
+        overall.append(row)
     return Ranking(
         name=task.name,
         metric=MEAN_RANK,
         lower_is_better=True,
         items=sum(table.items for table in tables),
         columns=[table.name for table in tables],
-        rows=_ranked(results, lower=True),
+        rows=_best_first(overall, lower=True),
     )
 
 
-def _oriented(result: ScoredRow, lower: bool) -> ScoredRow:
-    """The result with an estimate for which higher is better."""
-    estimate = result.estimate
-    if lower:
-        deviations = None if estimate.deviations is None else -estimate.deviations
-        estimate = replace(estimate, score=-estimate.score, deviations=deviations)
-    return ScoredRow(result.row, estimate)
+def _best_first(rows: Sequence[Row], lower: bool) -> list[Row]:
+    return sorted(rows, key=lambda row: (row.score if lower else -row.score, row.entry.folder))
 
 
-def _ranked(results: Sequence[ScoredRow], lower: bool) -> list[Row]:
-    sign = -1 if lower else 1
-    results = sorted(results, key=lambda result: (-sign * result.row.score, result.row.entry.folder))
-    rows, merit = [result.row for result in results], np.array([sign * result.row.score for result in results])
-    folders = [row.entry.folder for row in rows]
-    tested = differences([result.estimate for result in results])
-    above = merit[None] > merit[:, None]
-    behind = above & tested.significant & (tested.difference < 0)
-    shipped = [at for at, row in enumerate(rows) if row.shipped]
-    for at in shipped:  # among themselves, the project's rows were paired when their board was made
-        behind[at, shipped] = above[at, shipped] & np.isin([folders[other] for other in shipped], rows[at].behind)
+def _ranked(table: Ranking, tested: Differences, control: str | None) -> list[Row]:
+    """`tested` compares the table's rows, and in it higher is better."""
+    rows, scores = table.rows, [row.score for row in table.rows]
+    ranks = [1 + scores.index(score) for score in scores]
+    behind = np.greater.outer(ranks, ranks) & tested.significant & (tested.difference < 0)
+    place, margin, p = {row.entry.folder: at for at, row in enumerate(rows)}, tested.margin, tested.p
+
+    def gain(row: Row, other: Row) -> Gain:
+        pair = place[row.entry.folder], place[other.entry.folder]
+        value, significant = rounded(tested.difference[pair]), bool(p[pair] <= ALPHA)
+        return Gain(control=other.entry.label, value=value, margin=rounded(margin[pair]), significant=significant)
+
     ranked = []
-    for at, row in enumerate(rows):
-        plain = row.baseline_among(rows)
-        gain = (
-            rounded(merit[at] - sign * plain.score) if plain and plain is not row and row.margin is not None else None
-        )
-        better = [folders[other] for other in np.flatnonzero(behind[at])]
-        ranked.append(row.model_copy(update={"rank": 1 + int(above[at].sum()), "behind": better, "gain": gain}))
+    for row, rank, tier, beaten in zip(rows, ranks, tiers(ranks, behind), behind, strict=True):
+        controls, missing = _controls(row, rows, control)
+        whole = _without_overrides(row, rows)
+        found = {
+            "rank": rank,
+            "tier": tier,
+            "behind": [rows[other].entry.folder for other in np.flatnonzero(beaten)],
+            "gains": [gain(row, other) for other in controls],
+            "missing_controls": missing,
+            "change": whole and gain(row, whole),
+        }
+        ranked.append(row.model_copy(update=found))
     return ranked
+
+
+def _controls(row: Row, rows: Sequence[Row], chosen: str | None) -> tuple[list[Row], list[str]]:
+    """The rows that this one is measured against, and the names of its controls that are not on the board."""
+    if named := next((other for other in rows if other.entry.label == chosen), None):
+        return ([] if named is row else [named]), []
+    wanted = [chosen] if chosen else row.entry.controls or [BASELINE]
+    found = {name: row.control_among(rows, name) for name in wanted}
+    missing = [name for name in wanted if not found[name] and not row.is_run_of(name)]
+    if wanted[0] in missing:
+        found = {BASELINE: row.control_among(rows, BASELINE)} | found
+    return [other for other in found.values() if other], missing
+
+
+def _without_overrides(row: Row, rows: Sequence[Row]) -> Row | None:
+    if not row.entry.overrides:
+        return None
+    folder = row.entry.model_copy(update={"overrides": {}}).folder
+    return next((other for other in rows if other.entry.folder == folder), None)

@@ -1,13 +1,14 @@
 """One entry's result on each set, recomputed from its predictions."""
 
-from collections.abc import Sequence
+import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from harness.boards.board import PLACES, Ranking, Row
+from harness.boards.board import Row, rounded
 from harness.data.labels import Prediction, SetInfo, Split
-from harness.data.task import Task
+from harness.data.task import Dataset, Task
 from harness.results.manifest import SetRecord
 from harness.results.scores import checked, gold_of, mean_over_seeds
 from harness.results.submission import Submission
@@ -26,49 +27,47 @@ class ScoredRow:
     estimate: Estimate
 
 
-def rounded(value: float) -> float:
-    """Processors differ in the last bits, and a board's bytes must not."""
-    return round(float(value), PLACES) + 0.0
+def estimate_of(seeds: Mapping[int, Prediction], gold: Split, info: SetInfo) -> Estimate:
+    numbers = sorted(seeds)
+    values = np.stack([metrics.per_item(info.metric, seeds[number], gold, info.schema) for number in numbers])
+    return Estimate(dict(zip(numbers, values.mean(1).tolist(), strict=True)), values)
 
 
-def estimate_of(seeds: Sequence[Prediction], gold: Split, info: SetInfo) -> Estimate:
-    values = np.stack([metrics.per_item(info.metric, seed, gold, info.schema) for seed in seeds])
-    return Estimate.of(values.mean(1), values.mean(0))
+def numbered(submission: Submission, task: Task, split: str, where: str) -> dict[Dataset, dict[int, Prediction]]:
+    """The checked predictions for each set, by the seed's number."""
+    return {
+        dataset: dict(zip(submission.predictions[dataset.info.name][split].seeds, seeds, strict=True))
+        for dataset, seeds in checked(submission, task, split, where)
+    }
 
 
 def results_of(submission: Submission, task: Task, where: str) -> dict[str, ScoredRow]:
     manifest, results = submission.manifest, {}
-    for dataset, seeds in checked(submission, task, manifest.setting.split, where):
+    for dataset, seeds in numbered(submission, task, manifest.setting.split, where).items():
         gold, info, record = gold_of(dataset, manifest.setting.split), dataset.info, manifest.sets[dataset.info.name]
         estimate = estimate_of(seeds, gold, info)
-        means = mean_over_seeds([metrics.score(seed, gold, info) for seed in seeds])
+        scores = {number: metrics.score(seeds[number], gold, info) for number in estimate.scores}
+        means = mean_over_seeds(list(scores.values()))
         row = Row(
             entry=manifest.entry,
             score=rounded(means[info.metric]),
             margin=rounded(estimate.margin),
-            item_error=rounded(estimate.item_variance**0.5),
             seeds=len(seeds),
-            spread=rounded((estimate.seed_variance * len(seeds)) ** 0.5) if len(seeds) > 1 else None,
-            metrics={name: rounded(value) for name, value in means.items()},
+            spread=rounded(statistics.stdev(estimate.scores.values())) if len(seeds) > 1 else None,
+            metrics=_all_rounded(means),
+            by_seed={number: _all_rounded(own) for number, own in scores.items()},
             encoders=[encoder.name for encoder in record.encoders],
             seconds=None if record.seconds is None else round(record.seconds, 2),
             truncated=record.truncated,
             findings=_findings(record),
-            calibration=_calibration(seeds, gold),
+            calibration=_calibration(list(seeds.values()), gold),
         )
         results[info.name] = ScoredRow(row, estimate)
     return results
 
 
-def shipped_results(table: Ranking) -> list[ScoredRow]:
-    """The project's rows come without predictions, so they have a standard error but cannot be paired."""
-    return [
-        ScoredRow(
-            row.model_copy(update={"shipped": True}),
-            Estimate(row.score, table.items, row.item_error**2, row.seeds, (row.spread or 0) ** 2 / row.seeds),
-        )
-        for row in table.rows
-    ]
+def _all_rounded(values: Mapping[str, float]) -> dict[str, float]:
+    return {name: rounded(value) for name, value in values.items()}
 
 
 def _findings(record: SetRecord) -> dict[str, float]:

@@ -1,43 +1,76 @@
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Exit, Option
 
-from harness.cli.options import (
-    JsonFlag,
-    OutFlag,
-)
+from harness.cli.options import JsonFlag, OutFlag
+from harness.declaring import comma_list
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.boards.leaderboard import Leaderboard
 
 # --check exits with 1 when something is wrong, and with this when all that it could verify is right.
 UNVERIFIED = 3
+
+Format = Annotated[Literal["text", "latex", "bibtex"], Option("--format", help="Tables for a paper, or their sources.")]
 
 
 def command(
     check: Annotated[bool, Option("--check", help="Write nothing; fail unless every board is verified.")] = False,
     task: Annotated[str | None, Option("--task", help="Only this task's boards, scored with its labels.")] = None,
-    form: Annotated[Literal["text", "latex"], Option("--format", help="latex prints systems by noise rate.")] = "text",
+    replace: Annotated[bool, Option("--replace", help="Rename edited pages to NAME.kept, and write them.")] = False,
+    form: Format = "text",
+    systems: Annotated[str | None, Option("--systems", metavar="A,B", help="The rows of a LaTeX table.")] = None,
+    digits: Annotated[int | None, Option("--digits", help="Its decimal places. [default: 3]")] = None,
+    control: Annotated[
+        str | None, Option("--control", help="What its marks compare with. [default: each one's own]")
+    ] = None,
     out: OutFlag = Path(),
     as_json: JsonFlag = False,
 ) -> None:
     """Rebuild leaderboard/ from submissions/."""
-    from harness.boards.leaderboard import rebuild
-    from harness.boards.render.markup import latex_table
-    from harness.boards.render.noise_curves import noise_curves
+    if (form == "text" or as_json) and (systems or control or digits is not None):
+        raise HarnessError(
+            "--systems, --digits and --control shape a paper's tables. Add --format latex, without --json."
+        )
+
+    from harness.boards.leaderboard import rank
     from harness.cli.terminal import terminal_board
     from harness.progress import note
 
-    outcome = rebuild(out, task, write=not check)
-    boards = outcome.boards.values()
+    found = rank(out, task, write=not check, replace=replace)
+    boards = found.boards.values()
     if as_json:
-        print(json.dumps(vars(outcome) | {"boards": [board.model_dump(mode="json") for board in boards]}))
+        lists = {name: getattr(found, name) for name in ("damaged", "unverified", "changed", "left")}
+        print(json.dumps({"boards": [board.model_dump(mode="json") for board in boards], **lists}))
     elif form == "latex":
-        print("\n\n".join(latex_table(curves.grid) for curves in noise_curves(boards)))
+        print(found.latex(comma_list(systems or ""), 3 if digits is None else digits, control))
+    elif form == "bibtex":
+        print(found.bibtex(comma_list(systems or "")))
     elif not check:
         print("\n\n\n".join(map(terminal_board, boards)))
-    for line in outcome.summary(check):
+    for line in _summary(found, out, check):
         note(line)
-    if outcome.damaged or (check and outcome.changed):
+    if found.damaged or (check and found.changed):
         raise Exit(1)
-    if check and outcome.unverified:
+    if check and found.unverified:
         raise Exit(UNVERIFIED)
+
+
+def _summary(found: "Leaderboard", out: Path, check: bool) -> list[str]:
+    from harness.boards.page_files import left_alone
+    from harness.boards.render.tables import one_line
+
+    lines = [f"Left off the board: {message}" for message in found.damaged]
+    lines += [f"{name} stays as it was, unverified: {reason}" for name, reason in found.unverified.items()]
+    if check and found.changed:
+        lines.append(f"Stale: {', '.join(found.changed)}. Run `harness leaderboard`.")
+    if found.left:
+        lines.append(left_alone(out / "leaderboard", found.left))
+    counts = f"Boards {'checked' if check else 'rebuilt'}: {len(found.boards)}. Unverified: {len(found.unverified)}."
+    files = (
+        f"Files stale: {len(found.changed)}." if check else f"Files changed: {len(found.changed) - len(found.left)}."
+    )
+    return [*map(one_line, lines), f"{counts} Damaged submissions: {len(found.damaged)}. {files}"]

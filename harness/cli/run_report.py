@@ -2,8 +2,8 @@
 
 import shlex
 
-from harness.boards.board import shipped_folder
 from harness.boards.render.tables import TableCell, duration, grid, number
+from harness.boards.shipped import shipped_folder
 from harness.cli.terminal import terminal_board, terminal_table
 from harness.declaring import words_for
 from harness.runner.options import SINGLE_RUN, RunOptions

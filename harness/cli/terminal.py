@@ -30,8 +30,10 @@ def terminal_board(board: Board, sets: Sequence[str] = ()) -> str:
     tables = [table for table in board.tables if not sets or table.name in sets]
     tables += [board.overall] if board.overall and len(tables) == len(board.tables) else []
     grids = [*(ranking_grid(table, without=["Encoders"]) for table in tables), published_grid(board)]
+    marked = any(gain.significant for table in tables for row in table.rows for gain in row.gains)
+    legend = ["* marks a gain over the control whose 95% interval leaves out 0."] if marked else []
     parts = [one_line(f"{board.setting.task} ({heading(board)})"), *(terminal_table(g) for g in grids if g.rows)]
-    return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, notes(board)))]))
+    return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, [*legend, *notes(board)]))]))
 
 
 def terminal_scores(scores: Mapping[str, Mapping[str, float]]) -> str:
@@ -44,7 +46,7 @@ def terminal_scores(scores: Mapping[str, Mapping[str, float]]) -> str:
     return terminal_table(grid("", rows)).lstrip("\n") if rows else ""
 
 
-def terminal_comparison(names: Sequence[str], compared: Mapping[str, Comparison]) -> str:
+def terminal_comparison(compared: Comparison) -> str:
     def table(title: str, records: Sequence[Mapping[str, Any]]) -> str:
         def cell(value: Any) -> TableCell:
             if isinstance(value, str):
@@ -53,16 +55,8 @@ def terminal_comparison(names: Sequence[str], compared: Mapping[str, Comparison]
 
         return terminal_table(grid(title, [{key: cell(value) for key, value in row.items()} for row in records]))
 
-    blocks = [one_line(f"a is {names[0]}; b is {names[1]}.")]
-    for name, one in compared.items():
-        low, high = one["interval"]
-        winner = {"a": names[0], "b": names[1]}.get(one["better"])
-        lines = [
-            f"{name} ({one['split']}), {one['metric']}: a {one['a']:.4f}, b {one['b']:.4f}",
-            f"a - b = {one['difference']:+.4f}, 95% interval {low:+.4f} to {high:+.4f}, p = {one['p']:.2g}",
-            f"{winner} is significantly better." if winner else "The difference is not significant.",
-            *(["With one seed, the test cannot tell how much another run would differ."] if 1 in one["seeds"] else []),
-        ]
-        blocks += ["\n".join(map(one_line, lines)), table("F1 by class", one["classes"])]
+    blocks = [one_line(compared.heading)]
+    for name, one in compared.sets.items():
+        blocks += ["\n".join(map(one_line, compared.verdict(name))), table("F1 by class", one["classes"])]
         blocks += [table("Where they differ most", one["items"])] if one["items"] else []
     return "\n\n".join(blocks)

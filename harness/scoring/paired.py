@@ -1,134 +1,190 @@
-"""Intervals and paired tests over items and seeds.
+"""Intervals, paired tests and tiers, over items and seeds.
 
-A score varies with the test items that were drawn and with the seeds that were run. The two variances are added, and
-the result is read against Student's t. A bootstrap over three seeds would take their spread for certain.
+An entry's values form a table of seeds x items, and so do the differences between two entries that share their seeds.
+Its mean varies with the items that were drawn, with the seeds that were run, and with the noise in each cell. The
+spread of the items' means and that of the seeds' means both hold the cells' noise, so it is taken out of one of them.
+The result is read against Student's t: a bootstrap over a few seeds would take their spread for certain.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
-# A few seeds often lie closer together than their true spread, and Satterthwaite's rule would then all but ignore
-# them. These two were set by simulation, to keep false findings under ALPHA and still find real gaps.
-CAUTION = 2
-BORROWED_FREEDOM = 4
+# These were set by simulation (benchmarks/tiers.py), to keep false findings at ALPHA and still find real gaps.
+CAUTION = 16
+BORROWED_FREEDOM = 2.5
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """One entry's score on one metric."""
+    """One entry's result on one set, by one metric."""
 
-    score: float
-    items: int
-    item_variance: float
-    """The variance of the score over draws of the items."""
-    seeds: int
-    seed_variance: float
-    """The variance of the score over draws of the seeds; 0 with one seed."""
-    deviations: np.ndarray | None = None
-    """Each item's share of the score, centred and scaled so that their squares sum to `item_variance`.
-    Without them the entry cannot be paired, and its errors are taken to be independent of the others'."""
+    scores: dict[int, float]
+    """The score of each seed, by its number, in rising order of the numbers."""
+    values: np.ndarray
+    """Seeds x items: each item's value. Only their spread is used."""
 
-    @classmethod
-    def of(cls, scores: Sequence[float], per_item: np.ndarray) -> Estimate:
-        """From each seed's score and each item's value, averaged over the seeds."""
-        items, seeds = len(per_item), len(scores)
-        deviations = (per_item - per_item.mean()) / np.sqrt(items * max(items - 1, 1))
-        seed_variance = float(np.var(scores, ddof=1)) / seeds if np.ptp(scores) > 1e-12 else 0.0
-        return cls(float(np.mean(scores)), items, float(np.square(deviations).sum()), seeds, seed_variance, deviations)
-
-    @classmethod
-    def mean(cls, parts: Sequence[Estimate]) -> Estimate:
-        """The mean over a suite's sets. Each has its own items and its own fits."""
-        count = len(parts)
-        known = [part.deviations for part in parts if part.deviations is not None]
-        return cls(
-            sum(part.score for part in parts) / count,
-            min(part.items for part in parts),
-            sum(part.item_variance for part in parts) / count**2,
-            min(part.seeds for part in parts),
-            sum(part.seed_variance for part in parts) / count**2,
-            np.concatenate(known) / count if len(known) == count else None,
-        )
+    @property
+    def score(self) -> float:
+        return float(np.mean(list(self.scores.values())))
 
     @property
     def margin(self) -> float:
-        """Half the width of the 95% interval."""
-        freedom = _freedom((self.item_variance, self.items - 1), (CAUTION * self.seed_variance, self.seeds - 1))
-        return float((self.item_variance + self.seed_variance) ** 0.5 * stdtrit(freedom, 1 - ALPHA / 2))
+        """Half the width of the score's 95% interval."""
+        zero = Estimate(dict.fromkeys(self.scores, 0.0), np.zeros_like(self.values))
+        return float(differences([self, zero]).margin[0, 1])
+
+    def __neg__(self) -> Estimate:
+        return Estimate({seed: -score for seed, score in self.scores.items()}, -self.values)
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """Entries x entries: the row's score minus the column's."""
+    """Every field is entries x entries, and is about the row's score minus the column's."""
 
     difference: np.ndarray
-    error: np.ndarray
-    freedom: np.ndarray
+    item_variance: np.ndarray
+    """The variance over draws of the items, without the cells' noise."""
+    item_freedom: np.ndarray
+    seed_variance: np.ndarray
+    """The variance over draws of the seeds, with the cells' noise."""
+    seed_freedom: np.ndarray
+    cell_variance: np.ndarray
+    """The cells' noise. It is known well, and the seeds' variance cannot truly be less."""
+
+    @staticmethod
+    def mean(sets: Sequence[Differences]) -> Differences:
+        """The mean over a suite's sets. Each has its own items and its own fits."""
+        scale = len(sets) ** 2
+        seeds = [(np.maximum(each.seed_variance, each.cell_variance), each.seed_freedom) for each in sets]
+        return Differences(
+            np.mean([each.difference for each in sets], 0),
+            np.sum([each.item_variance for each in sets], 0) / scale,
+            _freedom([(each.item_variance, each.item_freedom) for each in sets]),
+            np.sum([each.seed_variance for each in sets], 0) / scale,
+            _freedom(seeds),
+            np.sum([each.cell_variance for each in sets], 0) / scale,
+        )
+
+    @property
+    def error(self) -> np.ndarray:
+        return np.sqrt(self.item_variance + np.maximum(self.seed_variance, self.cell_variance))
+
+    @property
+    def freedom(self) -> np.ndarray:
+        """Satterthwaite's rule all but ignores a few seeds that agree by luck, so the fewer, the more they weigh."""
+        weighted = self.seed_variance * (1 + CAUTION / self.seed_freedom**2)
+        known = self.item_variance + np.maximum(self.cell_variance - self.seed_variance, 0)
+        return _freedom([(known, self.item_freedom), (weighted, self.seed_freedom)])
 
     @property
     def margin(self) -> np.ndarray:
+        """Half the width of each pair's 95% interval."""
         return self.error * stdtrit(self.freedom, 1 - ALPHA / 2)
 
     @property
     def p(self) -> np.ndarray:
-        """Two-sided, before any correction."""
-        distance = np.abs(self.difference).round(12)
-        return 2 * stdtr(self.freedom, -distance / np.maximum(self.error, 1e-100))
+        """Two-sided, for each pair taken alone."""
+        return 2 * stdtr(self.freedom, -np.abs(self.difference).round(12) / np.maximum(self.error, 1e-100))
 
     @property
     def significant(self) -> np.ndarray:
-        """Which pairs differ, by Holm's correction over all pairs."""
+        """Which pairs differ when all are tested at once, by Holm's correction."""
         pairs = np.triu_indices(len(self.difference), 1)
-        p = self.p[pairs]
-        order = np.argsort(p, kind="stable")
-        passed = np.empty(len(p), bool)
-        passed[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) <= ALPHA)
         significant = np.zeros(self.difference.shape, bool)
-        significant[pairs] = passed
+        significant[pairs] = holm(self._moderated().p[pairs])
         return significant | significant.T
+
+    def _moderated(self) -> Differences:
+        """The pairs' seed variances in the light of each other.
+
+        Among many pairs some have seeds that agree by luck, so none is credited with less than the median variance.
+        That floor rests on many runs, which earns each pair some degrees of freedom.
+        """
+        varies = self.seed_variance > 0
+        if not varies.any():
+            return self
+        floor = np.median(self.seed_variance[varies])
+        share = np.clip((varies.any(1).sum() - 2) / 8, 0, 1)  # none with two entries, all with ten
+        return replace(
+            self,
+            seed_variance=np.where(varies, np.maximum(self.seed_variance, floor), 0),
+            seed_freedom=self.seed_freedom + share * BORROWED_FREEDOM * np.sqrt(self.seed_freedom),
+        )
 
 
 def differences(estimates: Sequence[Estimate]) -> Differences:
-    """Compare every pair of entries that were scored on the same items."""
-    score, item, seed, seeds = (
-        np.array([getattr(estimate, name) for estimate in estimates], float)
-        for name in ("score", "item_variance", "seed_variance", "seeds")
-    )
-    covariance = np.zeros((len(estimates), len(estimates)))
-    paired = {row: each.deviations for row, each in enumerate(estimates) if each.deviations is not None}
-    if paired:
-        deviations = np.stack(list(paired.values()))
-        covariance[np.ix_(list(paired), list(paired))] = deviations @ deviations.T
-    item = np.maximum(np.add.outer(item, item) - 2 * covariance, 0)
-    seed, own = _moderated(seed, seeds)
-    items = min(estimate.items for estimate in estimates)
-    freedom = _freedom((item, items - 1), (seed[:, None], own[:, None]), (seed, own))
-    return Differences(np.subtract.outer(score, score), np.sqrt(item + np.add.outer(seed, seed)), freedom)
+    """Compare every pair of entries that were scored on the same items.
 
-
-def _moderated(variance: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The entries' seed variances and their degrees of freedom, in the light of each other.
-
-    Some entries have seeds that agree by luck, so none that varies is credited with less than CAUTION times the median
-    variance. That floor rests on many runs, which earns an entry of three seeds or more some degrees of freedom.
-    Two seeds earn none, and with fewer than four entries count for less than their one.
+    Two entries with the same seed numbers are paired by seed too. Otherwise their seeds count as independent.
     """
-    varies = variance > 0
-    if not varies.any():
-        return variance, seeds - 1
-    floor = CAUTION * np.median((variance * seeds)[varies]) / seeds
-    borrowed = np.clip((varies.sum() - 2) / 2, 0, BORROWED_FREEDOM)
-    freedom = np.where(seeds > 2, seeds - 1 + borrowed, np.clip(varies.sum() / 4, 0.5, 1))
-    return np.where(varies, np.maximum(variance, floor), 0), freedom
+    count, items = len(estimates), estimates[0].values.shape[1]
+    item_freedom = max(items - 1, 1)
+    by_item = np.stack([each.values.mean(0) - each.values.mean() for each in estimates])
+    over_items = by_item @ by_item.T / (items * item_freedom)
+    over_seeds, over_cells = np.zeros((2, count, count))
+    for seeds in {tuple(each.scores) for each in estimates if len(each.scores) > 1}:
+        alike = [at for at, each in enumerate(estimates) if tuple(each.scores) == seeds]
+        by_seed = np.array([list(estimates[at].scores.values()) for at in alike])
+        by_seed -= by_seed.mean(1, keepdims=True)
+        cells = np.stack([estimates[at].values - by_item[at] for at in alike])
+        cells = (cells - cells.mean(2, keepdims=True)).reshape(len(alike), -1)
+        scale = len(seeds) * (len(seeds) - 1)
+        over_seeds[np.ix_(alike, alike)] = by_seed @ by_seed.T / scale
+        over_cells[np.ix_(alike, alike)] = cells @ cells.T / (scale * items * item_freedom)
+    item, seed, cell = map(_of_differences, (over_items, over_seeds, over_cells))
+    # An entry whose seeds do not vary puts no limit on the freedom.
+    varies = over_seeds.diagonal() + over_cells.diagonal() > 1e-24
+    own = np.where(varies, [len(each.scores) - 1 for each in estimates], item_freedom)
+    scores = np.array([each.score for each in estimates])
+    return Differences(
+        np.subtract.outer(scores, scores),
+        np.maximum(item - cell, 0),
+        np.full((count, count), item_freedom),
+        seed,
+        np.minimum.outer(own, own),
+        cell,
+    )
 
 
-def _freedom(*parts: tuple[np.ndarray | float, np.ndarray | int]) -> np.ndarray:
+def holm(p: np.ndarray) -> np.ndarray:
+    """Which of the p-values stand when the chance of any false finding is held to ALPHA."""
+    order = np.argsort(p, kind="stable")
+    passed = np.empty(len(p), bool)
+    passed[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) <= ALPHA)
+    return passed
+
+
+def tiers(ranks: Sequence[int], behind: np.ndarray) -> list[int]:
+    """Consecutive bands of a ranking. `behind[i, j]` says that entry i is significantly worse than entry j above it.
+
+    A new tier starts at the first rank that has an entry behind one of the current tier. So every boundary is a
+    significant difference, and no tier has one within it.
+    """
+    found: list[int] = []
+    tier, start = 1, 0
+    for _, tied in groupby(ranks):
+        first, count = len(found), len(list(tied))
+        if behind[first : first + count, start:first].any():
+            tier, start = tier + 1, first
+        found += [tier] * count
+    return found
+
+
+def _of_differences(covariance: np.ndarray) -> np.ndarray:
+    """The variance of each pair's difference. What rounding leaves of none is none."""
+    apart = np.add.outer(covariance.diagonal(), covariance.diagonal())
+    variance = apart - 2 * covariance
+    return np.where(variance > 1e-12 * apart + 1e-24, variance, 0)
+
+
+def _freedom(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """Satterthwaite's degrees of freedom for a sum of variances, each given with its own."""
-    total = np.maximum(sum(variance for variance, _ in parts), 1e-100)
-    return 1 / np.maximum(sum((variance / total) ** 2 / np.where(own > 0, own, 1) for variance, own in parts), 1e-9)
+    total = np.maximum(np.sum([variance for variance, _ in parts], 0), 1e-100)
+    return 1 / np.maximum(np.sum([(variance / total) ** 2 / own for variance, own in parts], 0), 1e-9)

@@ -12,7 +12,7 @@ import pytest
 from entries import submission
 
 from harness import audit
-from harness.boards.leaderboard import rebuild
+from harness.boards.leaderboard import rank
 from harness.data.loading import load_task
 from harness.results.kit import write_kit
 from harness.results.submission import save
@@ -73,7 +73,7 @@ def test_the_page_picks_sorts_and_fits_a_phone_offline(tmp_path):
     save(submission(other, tmp_path, "noisy", noise="flip:0.2"), tmp_path)
     for name, skill in {"9 s": 0.95, HOSTILE: 1.5, "17 min": 3}.items():
         save(submission(other, tmp_path, name, skill), tmp_path)
-    rebuild(tmp_path)
+    rank(tmp_path)
     assert seen(DRIVER, tmp_path) == {
         "first": ["17 min", HOSTILE, "9 s"],
         "plots": 3,

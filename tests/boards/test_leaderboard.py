@@ -9,16 +9,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from board_entries import HOSTILE, enter, ranked, three
 from entries import harness, submission, tree
 from markdown_it import MarkdownIt
 from sklearn.metrics import f1_score
 
-from harness.boards import board as boards
 from harness.boards import leaderboard
-from harness.boards.comparison import compare, find_entries
-from harness.boards.leaderboard import page_of, rebuild, update_board
-from harness.boards.ranking import rank
-from harness.boards.render.markup import latex_table
+from harness.boards.comparison import compare
+from harness.boards.leaderboard import page_of, rank, update_board
 from harness.boards.render.noise_curves import noise_curves
 from harness.boards.rows import results_of
 from harness.cli.terminal import terminal_board
@@ -28,46 +26,15 @@ from harness.results import submission as stored
 from harness.results.kit import write_kit
 from harness.results.submission import save
 
-HOSTILE = "=a|b <script>alert(1)</script> ../[x](y) *_z_* \x1b[2J $5 & 100%"
-
-
-@pytest.fixture(scope="module")
-def demo():
-    return load_task("demo")
-
-
-@pytest.fixture(autouse=True)
-def shipped(tmp_path_factory, monkeypatch):
-    """An empty folder in place of the project's own leaderboard."""
-    folder = tmp_path_factory.mktemp("project") / "leaderboard"
-    monkeypatch.setattr(boards, "shipped_folder", lambda: folder)
-    return folder
-
-
-def enter(task, out, name, skill=2.0, **options):
-    made = submission(task, out, name, skill, **options)
-    save(made, out)
-    return made
-
-
-def three(task, out, **setting):
-    skills = {"soft-labels": 1.5, "twin": 1.5, "strong": 6}
-    return [enter(task, out, name, skill, draw=draw, **setting) for draw, (name, skill) in enumerate(skills.items())]
-
-
-def ranked(task, made):
-    entries = {each.manifest.entry.folder: results_of(each, task, "") for each in made}
-    return rank(task, made[0].manifest.setting, entries)
-
 
 def test_rank_is_by_score_and_tier_by_significance(demo, tmp_path):
     made = [*three(demo, tmp_path), enter(demo, tmp_path, "once", 0, seeds=1)]
-    rows = {row.entry.system: row for row in rebuild(tmp_path).boards["demo/quick"].tables[0].rows}
+    rows = {row.entry.system: row for row in rank(tmp_path).boards["demo/quick"].tables[0].rows}
     gold = demo.sets[0].test.labels
     accuracy = [
         np.mean([seed.hard_labels == gold for seed in each.predictions["demo"]["test"].seeds.values()]) for each in made
     ]
-    assert {name: row.tier for name, row in rows.items()} == {"strong": 1, "soft-labels": 2, "twin": 2, "once": 4}
+    assert {name: row.tier for name, row in rows.items()} == {"strong": 1, "soft-labels": 2, "twin": 2, "once": 3}
     assert [row.rank for row in rows.values()] == [1, 2, 3, 4]
     assert [row.score for row in rows.values()] == pytest.approx(sorted(accuracy, reverse=True), abs=1e-6)
     assert rows["strong"].gain == pytest.approx(accuracy[2] - accuracy[0], abs=2e-6)
@@ -79,7 +46,7 @@ def test_the_gain_and_the_overview_take_the_baseline_of_the_same_budget_first(ba
     for name, trials in [("strong", 0), *(("soft-labels", trials) for trials in baselines)]:
         budget = {"trials": trials, "regular_budget": trials == 12}
         enter(demo, tmp_path, name, 6 if name == "strong" else 1 + trials / 12, entry=budget)
-    best, *others = rebuild(tmp_path).boards["demo/quick"].tables[0].rows
+    best, *others = rank(tmp_path).boards["demo/quick"].tables[0].rows
     plain = next((row for row in others if row.entry.trials == expected), None)
     header, _, line = (tmp_path / "leaderboard" / "README.md").read_text("utf-8").splitlines()[2:5]
     shown = {name.strip(): cell.strip() for name, cell in zip(header.split("|"), line.split("|"), strict=True)}
@@ -112,6 +79,8 @@ def test_a_suite_is_ordered_by_mean_rank_among_the_entries_that_cover_it(demo, t
         ("spiky", 1.67),
     ]
     assert board.tables[0].rows[0].entry.system == "partial"
+    # spiky has the better mean of scores, but a worse rank never has a better tier.
+    assert [row.tier for row in board.overall.rows] == [1, 1]
 
 
 @pytest.mark.parametrize(("counts", "expected"), [("all", {"a", "b"}), ("last", {"a"}), ("best", {"b"})])
@@ -130,12 +99,10 @@ def test_updating_run_by_run_gives_the_bytes_of_a_rebuild_elsewhere(demo, tmp_pa
         for made in three(demo, tmp_path / "a", noise=noise):
             update_board(tmp_path / "a", demo, made.manifest.setting)
     shutil.copytree(tmp_path / "a/submissions", tmp_path / "b/submissions")
-    outcome = rebuild(tmp_path / "b")
+    outcome = rank(tmp_path / "b")
     assert tree(tmp_path / "a") == tree(tmp_path / "b")
     (curves,) = noise_curves(outcome.boards.values())
-    assert re.search(
-        r"System +& +0 & +0\.2 & +0\.4 \\\\.*strong +& [\d.]+ \$\\pm\$", latex_table(curves.grid), re.DOTALL
-    )
+    assert curves.grid.headers == ["System", "0", "0.2", "0.4"]
     page = (tmp_path / "b/leaderboard/demo/README.md").read_text("utf-8")
     links = re.findall(r"\]\((.+?)\)", page)
     assert len(links) == 11 and all((tmp_path / "b/leaderboard/demo" / link).is_file() for link in links)
@@ -143,7 +110,7 @@ def test_updating_run_by_run_gives_the_bytes_of_a_rebuild_elsewhere(demo, tmp_pa
 
 def test_a_new_run_recomputes_its_own_board_and_a_repeated_one_nothing(demo, tmp_path, monkeypatch):
     three(demo, tmp_path)
-    rebuild(tmp_path)
+    rank(tmp_path)
     scored = []
     monkeypatch.setattr(leaderboard, "results_of", lambda *given: scored.append(given[2]) or results_of(*given))
     setting = enter(demo, tmp_path, "new", noise="flip:0.2").manifest.setting
@@ -156,7 +123,7 @@ def test_a_new_run_recomputes_its_own_board_and_a_repeated_one_nothing(demo, tmp
 
 def test_the_submission_in_hand_is_not_read_again(demo, tmp_path, monkeypatch):
     three(demo, tmp_path)
-    saved, expected = stored.load(tmp_path / "submissions/demo/quick/strong"), rebuild(tmp_path).boards["demo/quick"]
+    saved, expected = stored.load(tmp_path / "submissions/demo/quick/strong"), rank(tmp_path).boards["demo/quick"]
     read, load = [], stored.load
     monkeypatch.setattr(stored, "load", lambda path, split: read.append(path.name) or load(path, split))
     assert update_board(tmp_path, demo, saved.manifest.setting, saved) == expected
@@ -166,14 +133,15 @@ def test_the_submission_in_hand_is_not_read_again(demo, tmp_path, monkeypatch):
 def test_check_fails_on_a_stale_page_or_a_damaged_entry_and_hides_no_other(tmp_path):
     task = load_task(write_kit(load_task("demo"), tmp_path)[1])
     three(task, tmp_path)
-    assert rebuild(tmp_path, write=False).changed and not (tmp_path / "leaderboard").exists()
-    rebuild(tmp_path)
+    assert rank(tmp_path, write=False).changed and not (tmp_path / "leaderboard").exists()
+    rank(tmp_path)
     page = next(tmp_path.glob("leaderboard/*/README.md"))
     page.write_text("edited")
     done = harness("leaderboard", "--check", cwd=tmp_path)
     assert done.returncode == 1 and "Stale: demo-" in done.stderr and page.read_text() == "edited"
+    page.unlink()
     next(tmp_path.glob("submissions/*/*/twin/demo.parquet")).write_bytes(b"PAR1")
-    outcome = rebuild(tmp_path)
+    outcome = rank(tmp_path)
     assert (
         "twin" in outcome.damaged[0] and "twin" not in page.read_text("utf-8") and "strong" in page.read_text("utf-8")
     )
@@ -184,14 +152,15 @@ def test_check_fails_on_a_stale_page_or_a_damaged_entry_and_hides_no_other(tmp_p
 def test_a_board_without_labels_stays_and_is_never_called_verified(tmp_path):
     public, private = write_kit(load_task("demo"), tmp_path)
     three(load_task(private), tmp_path)
-    rebuild(tmp_path)
+    rank(tmp_path)
     before = tree(tmp_path / "leaderboard")
     private.rename(tmp_path / "elsewhere")
-    assert "private" in next(iter(rebuild(tmp_path, str(public)).unverified.values()))
-    assert rebuild(tmp_path).unverified and tree(tmp_path / "leaderboard") == before
+    assert "private" in next(iter(rank(tmp_path, str(public)).unverified.values()))
+    assert rank(tmp_path).unverified and tree(tmp_path / "leaderboard") == before
     done = harness("leaderboard", "--check", cwd=tmp_path)
     assert done.returncode == 3 and "Unverified: 1" in done.stderr
-    assert rebuild(tmp_path, str(tmp_path / "elsewhere"), write=False).summary(True)[0].startswith("Boards checked: 1")
+    checked = rank(tmp_path, str(tmp_path / "elsewhere"), write=False)
+    assert len(checked.boards) == 1 and not (checked.changed or checked.unverified or checked.damaged)
 
 
 def test_a_submission_cannot_bring_its_own_labels(demo, tmp_path):
@@ -199,7 +168,7 @@ def test_a_submission_cannot_bring_its_own_labels(demo, tmp_path):
     write_kit(demo, tmp_path / "submissions" / ".own")
     made.manifest.setting.source = "submissions/.own/private/task.toml"
     save(made, tmp_path)
-    assert "may not bring their own task" in rebuild(tmp_path).unverified["demo/quick"]
+    assert "may not bring their own task" in rank(tmp_path).unverified["demo/quick"]
 
 
 @pytest.mark.parametrize("field", ["noise", "reading", "source", "limit", "metric", "identity", "page"])
@@ -209,16 +178,16 @@ def test_a_wrong_manifest_never_takes_the_others_off_their_board(field, demo, tm
     manifest = json.loads(path.read_text())
     for value in ("x:y", "../\0", -1, {"files": 1}, {"columns": 1}):
         path.write_text(json.dumps(manifest | {"setting": manifest["setting"] | {field: value}}))
-        assert "good" in [row.entry.system for row in rebuild(tmp_path).boards["demo/quick"].tables[0].rows]
+        assert "good" in [row.entry.system for row in rank(tmp_path).boards["demo/quick"].tables[0].rows]
 
 
 def test_a_board_whose_entries_are_gone_goes_too_but_other_files_stay(demo, tmp_path):
     three(demo, tmp_path)
     three(demo, tmp_path, noise="flip:0.2")
-    rebuild(tmp_path)
+    rank(tmp_path)
     (tmp_path / "leaderboard/demo/mine.json").write_text("{}")
     shutil.rmtree(tmp_path / "submissions/demo/quick_flip-0.2")
-    rebuild(tmp_path)
+    rank(tmp_path)
     assert set(tree(tmp_path / "leaderboard/demo")) == {
         "README.md",
         "mine.json",
@@ -228,24 +197,10 @@ def test_a_board_whose_entries_are_gone_goes_too_but_other_files_stay(demo, tmp_
     }
 
 
-def test_outside_the_checkout_the_projects_rows_are_shown_and_marked(demo, tmp_path, shipped):
-    three(demo, shipped.parent)
-    own = rebuild(shipped.parent).boards["demo/quick"].tables[0].rows
-    enter(demo, tmp_path, "mine", 0)
-    enter(demo, tmp_path, "twin", 0.1)
-    rows = rebuild(tmp_path).boards["demo/quick"].tables[0].rows
-    assert [(row.entry.system, row.marks, row.tier) for row in rows[:2]] == [
-        ("strong", ["project"], 1),
-        ("soft-labels", ["project"], 2),
-    ]
-    assert rows[0].score == own[0].score and not any(row.shipped for row in own)
-    assert [(row.marks, row.tier, row.gain < 0) for row in rows[2:]] == [([], 3, True)] * 2
-
-
 def test_hostile_names_stay_text_everywhere(demo, tmp_path):
     out = tmp_path / "out"
     enter(demo, out, HOSTILE, entry={"description": HOSTILE + "\n# heading"})
-    board = rebuild(out).boards["demo/quick"]
+    board = rank(out).boards["demo/quick"]
     assert list(tmp_path.iterdir()) == [out] and len(list(out.glob("submissions/demo/quick/*/manifest.json"))) == 1
     shown = HOSTILE.replace("\x1b", " ")
     for page in ("README.md", "demo/README.md"):
@@ -257,24 +212,28 @@ def test_hostile_names_stay_text_everywhere(demo, tmp_path):
     assert any(text.startswith("=a|b <script>") for text in plot.getroot().itertext())
     assert next(csv.DictReader((out / "leaderboard/demo/quick.csv").read_text().splitlines()))["system"] == f"'{shown}"
     assert shown in terminal_board(board)
-    assert r"\$5 \& 100\%" in latex_table(noise_curves([board])[0].grid)
+    assert r"\$5 \& 100\%" in rank(out).latex()
+    assert "<script" not in board._repr_html_() + rank(out)._repr_html_()
 
 
 def test_compare_finds_the_gap_the_classes_and_the_items(demo, tmp_path):
     made = three(demo, tmp_path)
     three(demo, tmp_path, noise="flip:0.2")
-    paths = find_entries(["Strong", "soft_labels"], demo, tmp_path, {})
-    found = compare(paths, demo)["demo"]
-    assert paths[0].parent.name == "quick" and found["better"] == "a" and found["interval"][0] > 0 and found["p"] < 0.01
+    compared = compare("Strong", "soft_labels", "demo", out=tmp_path)
+    found = compared.sets["demo"]
+    assert "Strong is significantly better" in repr(compared) and len(repr(compared)) < 300
+    gain = rank(tmp_path).boards["demo/quick"].tables[0].rows[0].gains[0]
+    assert found["interval"] == pytest.approx([gain.value - gain.margin, gain.value + gain.margin], abs=2e-6)
+    assert compared.board == "demo/quick" and found["better"] == "a" and found["interval"][0] > 0 and found["p"] < 0.01
     gold, (b, _, a) = demo.sets[0].test, (each.predictions["demo"]["test"].seeds.values() for each in made)
     f1 = np.mean([f1_score(gold.labels, seed.hard_labels, average=None) for seed in b], 0)
     assert [row["f1_b"] for row in found["classes"]] == pytest.approx(f1)
     apart = np.abs(sum(x.probabilities - y.probabilities for x, y in zip(a, b, strict=True))).sum((1, 2))
     assert found["items"][0]["id"] == gold.items.ids[apart.argmax()] and json.dumps(found)
-    assert compare(find_entries(["twin", "soft-labels"], demo, tmp_path, {}), demo)["demo"]["better"] is None
-    assert find_entries(["twin"], demo, tmp_path, {"noise": "flip:0.2"})[0].parent.name == "quick_flip-0.2"
+    assert compare("twin", "soft-labels", demo, out=tmp_path).sets["demo"]["better"] is None
+    assert compare("twin", "strong", demo, out=tmp_path, noise="flip:0.2").board == "demo/quick_flip-0.2"
     with pytest.raises(HarnessError, match="Did you mean strong"):
-        find_entries(["strnog", "twin"], demo, tmp_path, {})
+        compare("strnog", "twin", demo, out=tmp_path)
 
 
 def test_scoring_and_ranking_import_neither_torch_nor_a_system(demo, tmp_path):

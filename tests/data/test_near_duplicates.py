@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.boards.leaderboard import rebuild
+from harness.boards.leaderboard import rank
 from harness.data.catalog import builtin_paths
 from harness.data.content import plainly_labelled
 from harness.data.items import Items
@@ -94,7 +94,7 @@ def test_an_entry_of_0_1_0_is_scored_and_ranked_on_the_items_that_it_was_made_fo
     (scores,) = score(entry, home / source).values()
     assert scores["soft_ce"] == pytest.approx(0.6378, abs=1e-4)  # as 0.1.0 printed it
     out = entry.parents[3]
-    for outcome in (rebuild(out), rebuild(out, str(home / source))):
+    for outcome in (rank(out), rank(out, str(home / source))):
         assert not (outcome.damaged or outcome.unverified)
         assert outcome.boards[entry.parent.relative_to(out / "submissions").as_posix()].tables[0].items == 6
 

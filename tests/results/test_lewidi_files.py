@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from entries import submission
 
-from harness.boards.leaderboard import rebuild
+from harness.boards.leaderboard import rank
 from harness.data.items import Items
 from harness.data.labels import Schema
 from harness.data.loading import load_task
@@ -30,7 +30,7 @@ def test_real_files_enter_rank_and_export_with_their_known_scores(samples, tmp_p
         export(entry, task, tmp_path / "res.zip", split=None, seed=None, replace=True)
         exported[folder.name] = score(tmp_path / "res.zip", task)
         assert exported[folder.name] == score(folder, task)
-    boards = rebuild(tmp_path).boards
+    boards = rank(tmp_path).boards
     assert set(boards) == {
         "lewidi/quick_version-2",
         "lewidi/quick_version-2_dev-split",

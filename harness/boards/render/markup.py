@@ -1,11 +1,12 @@
-"""Tables for the terminal, Markdown, CSV and LaTeX. Whatever a user wrote stays text in each."""
+"""Tables for Markdown, notebooks and CSV. Whatever a user wrote stays text in each."""
 
+import html
 import re
 from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from harness.boards.board import Board
+from harness.boards.board import Board, Row
 from harness.boards.render.tables import (
     TableCell,
     TextTable,
@@ -14,8 +15,7 @@ from harness.boards.render.tables import (
 from harness.results.spreadsheet import csv_text
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-_LATEX = {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$"}
-_LATEX |= {each: f"\\{each}" for each in "&%$#_{}"} | {"[": "{[}", "*": "{*}"}
+NOTEBOOK_ROWS = 30
 
 
 def markdown(text: str) -> str:
@@ -36,12 +36,12 @@ def markdown_table(grid: TextTable) -> str:
     return tabulated(grid, [*map(markdown, grid.headers)], [[*map(shown, row)] for row in grid.rows], "pipe")
 
 
-def latex_table(grid: TextTable) -> str:
-    def escaped(text: str) -> str:
-        return one_line(text).translate(str.maketrans(_LATEX))
-
-    rows = [[escaped(cell.text) for cell in row] for row in grid.rows]
-    return f"% {one_line(grid.title)}\n{tabulated(grid, [*map(escaped, grid.headers)], rows, 'latex_raw')}"
+def notebook_table(grid: TextTable, title: str) -> str:
+    """HTML of the first rows."""
+    more = f", the first {NOTEBOOK_ROWS} of {len(grid.rows)}" if len(grid.rows) > NOTEBOOK_ROWS else ""
+    caption = html.escape(one_line(". ".join(filter(None, [title, grid.title])) + more))
+    rows = [[one_line(cell.text) for cell in row] for row in grid.rows[:NOTEBOOK_ROWS]]
+    return f"<p>{caption}</p>\n{tabulate(rows, grid.headers, 'html', disable_numparse=True)}"
 
 
 def board_csv(board: Board) -> str:
@@ -58,8 +58,17 @@ def board_csv(board: Board) -> str:
             "marks": one_line(" ".join(row.marks)),
             "encoders": one_line(" ".join(row.encoders)),
             **{name: None if table is board.overall else row.metrics.get(name) for name in metrics},
+            **_gain_columns(row),
         }
         for table in board.all_tables
         for row in table.rows
     ]
     return csv_text(records)
+
+
+def _gain_columns(row: Row) -> dict[str, object]:
+    columns: dict[str, object] = dict.fromkeys(["control", "gain_margin", "significant"])
+    for prefix, gain in zip(("", "second_"), row.gains, strict=False):
+        own = {"control": one_line(gain.control), "gain": gain.value, "gain_margin": gain.margin}
+        columns |= {prefix + name: value for name, value in (own | {"significant": gain.significant}).items()}
+    return columns

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from harness.boards.board import Board, Row
-from harness.boards.render.tables import TableCell, TextTable, grid, score_cell
+from harness.boards.board import Board, Ranking, Row, newest_first
+from harness.boards.render.tables import TableCell, TextTable, conditions, grid, score_cell
 from harness.results.manifest import slug
 
 
@@ -15,13 +15,29 @@ class Curves:
 
     title: str
     file: str
-    metric: str
-    rows: dict[str, dict[float, Row]]
-    """By the entry's label, then by the rate. Rate 0 is the board without noise."""
+    kind: str
+    """The kind of noise, in words."""
+    boards: dict[float, Board]
+    """By rising rate. Rate 0 is the board without noise."""
+    tables: dict[float, Ranking]
+    """The set's table on each of them."""
 
     @property
     def rates(self) -> list[float]:
-        return sorted({rate for rows in self.rows.values() for rate in rows})
+        return list(self.tables)
+
+    @property
+    def metric(self) -> str:
+        return self.tables[self.rates[-1]].metric
+
+    @property
+    def rows(self) -> dict[str, dict[float, Row]]:
+        """By the entry's label, then by the rate. Entries come in their order at the highest rate."""
+        rows: dict[str, dict[float, Row]] = defaultdict(dict)
+        for rate, table in reversed(self.tables.items()):
+            for row in table.rows:
+                rows[row.entry.label][rate] = row
+        return dict(rows)
 
     @property
     def grid(self) -> TextTable:
@@ -36,7 +52,7 @@ class Curves:
 def noise_curves(boards: Iterable[Board]) -> list[Curves]:
     """One group for each set and kind of noise. A set that never had noise is a group of its own."""
     groups: dict[tuple[str, str, str], dict[str, dict[float, Board]]] = defaultdict(lambda: defaultdict(dict))
-    for board in boards:
+    for board in newest_first(boards):
         setting = board.setting
         kind, _, rates = (setting.noise or "no:0").partition(":")
         rate, _, second = rates.partition(",")
@@ -46,15 +62,13 @@ def noise_curves(boards: Iterable[Board]) -> list[Curves]:
         for table in board.tables:
             groups[setting.page, table.name, others][kind][float(rate)] = board
     found = []
-    for (page, name, others), kinds in sorted(groups.items()):
+    for (page, name, others), kinds in groups.items():
         clean = kinds.pop("no noise", {}) if len(kinds) > 1 else {}
-        for kind, by_rate in sorted(kinds.items()):
-            tables = {r: t for r, board in sorted((clean | by_rate).items()) for t in board.tables if t.name == name}
-            rows: dict[str, dict[float, Row]] = defaultdict(dict)
-            for level, table in reversed(tables.items()):  # entries come in their order at the highest rate
-                for row in table.rows:
-                    rows[row.entry.label][level] = row
-            metric = tables[max(tables)].metric
-            title = f"{name} ({others}): {metric} by rate, {kind}"
-            found.append(Curves(title, f"{slug(page)}/{slug(f'{name} {others} {kind}')}.svg", metric, dict(rows)))
+        for kind, noisy in sorted(kinds.items()):
+            by_rate = dict(sorted((clean | noisy).items()))
+            tables = {rate: table for rate, board in by_rate.items() for table in board.tables if table.name == name}
+            last = max(by_rate)
+            shared = conditions(by_rate[last].setting.model_copy(update={"noise": None}))
+            title = f"{name} ({shared}): {tables[last].metric} by rate, {kind}"
+            found.append(Curves(title, f"{slug(page)}/{slug(f'{name} {others} {kind}')}.svg", kind, by_rate, tables))
     return found

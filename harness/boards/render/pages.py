@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from harness.boards.board import Board
+from harness.boards.board import Board, newest_first
 from harness.boards.render import plots, tables
+from harness.boards.render.ablation import ablation_grids
 from harness.boards.render.markup import board_csv, markdown, markdown_table
 from harness.boards.render.noise_curves import noise_curves
-from harness.boards.render.tables import TableCell, TextTable
+from harness.boards.render.tables import TextTable
 from harness.boards.render.templates import template
 from harness.results.manifest import slug
 
@@ -50,7 +51,7 @@ def board_json(board: Board) -> str:
 
 def site(boards: Iterable[Board]) -> dict[str, str]:
     """Each file's text, by its path in the leaderboard folder."""
-    boards = sorted(boards, key=lambda b: (slug(b.setting.page), b.setting.profile != "quick", b.setting.board))
+    boards = newest_first(boards)
     pages = [_page(name, list(own)) for name, own in groupby(boards, lambda board: slug(board.setting.page))]
     files = {
         "README.md": _overview(boards),
@@ -79,7 +80,7 @@ def _section(board: Board) -> Section:
         drawn = [plots.interval_plot(table), plots.compute_plot(table), plots.calibration_plot(table)]
         file = f"{board.setting.board}+{slug(table.name)}.svg"
         parts.append(Exhibit(tables.ranking_grid(table), [plot for plot in drawn if plot], file))
-    parts += map(Exhibit, tables.side_grids(board))
+    parts += map(Exhibit, [*ablation_grids(board), *tables.side_grids(board)])
     return Section(board.setting.board, tables.heading(board), parts, tables.notes(board))
 
 
@@ -100,23 +101,6 @@ def _markdown_page(page: Page, stored: set[str]) -> str:
 
 
 def _overview(boards: Sequence[Board]) -> str:
-    rows = []
-    for board in boards:
-        for table in [board.overall] if board.overall else board.tables:
-            name = board.setting.page + ("" if table.name == board.setting.task else f"/{table.name}")
-            baseline = table.rows[0].baseline_among(table.rows)
-            rows.append(
-                {
-                    "Task": TableCell(name, link=f"{slug(board.setting.page)}/README.md"),
-                    "Board": TableCell(tables.heading(board)),
-                    "Metric": TableCell(table.metric),
-                    "Best": TableCell(table.rows[0].entry.label),
-                    "Its score": tables.score_cell(table.rows[0]),
-                    "Plain baseline": tables.score_cell(baseline) if baseline else TableCell(""),
-                    "In tier 1": tables.number(sum(row.tier == 1 for row in table.rows), "d"),
-                    "Entries": tables.number(len(table.rows), "d"),
-                }
-            )
-    table_text = markdown_table(tables.grid("", rows)) if rows else "There are no entries yet."
+    table = markdown_table(tables.overview_grid(boards)) if boards else "There are no entries yet."
     pointer = "[index.html](index.html) has sortable tables and more plots. Open it in a browser; it needs no network."
-    return "\n\n".join(["# Leaderboard", table_text, tables.READING, pointer, GENERATED]) + "\n"
+    return "\n\n".join(["# Leaderboard", table, tables.READING, pointer, GENERATED]) + "\n"
