@@ -69,7 +69,7 @@ def test_a_researchers_first_steps_end_on_a_board_beside_the_projects_rows(insta
     (board,) = read_boards(tmp_path / "leaderboard").values()
     rows = {row.entry.system: row for row in board.tables[0].rows}
     assert (rows["mine"].shipped, rows["mine"].entry.trials, rows["mine"].seeds) == (False, 12, 3)
-    assert rows["soft-labels"].shipped
+    assert rows["soft-labels"].shipped and rows["mine"].gains[0].margin > 0
 
 
 def test_the_main_job_runs_and_offers_the_sweep_where_the_project_has_no_rows(installed, tmp_path):

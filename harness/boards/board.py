@@ -64,7 +64,7 @@ class Row(Record):
     """For an entry with fixed parameters, its gain over the same system without them."""
     metrics: dict[str, float] = {}
     """Every metric's mean over seeds; on a suite, each set's main metric."""
-    by_seed: dict[int, dict[str, float]] = Field({}, repr=False)
+    by_seed: dict[int, dict[str, float]] = Field(default={}, repr=False)
     """Every metric of each seed, by the seed's number."""
     encoders: list[str] = []
     """The encoders used."""
@@ -74,7 +74,7 @@ class Row(Record):
     """How many texts were cut short."""
     findings: dict[str, float] = {}
     """The mean over seeds of what the method reported about the train labels."""
-    calibration: list[tuple[float, float]] = Field([], repr=False)
+    calibration: list[tuple[float, float]] = Field(default=[], repr=False)
     """For bins of confidence: the mean confidence, and the mean gold share of the predicted class."""
 
     @property

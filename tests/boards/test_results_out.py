@@ -51,14 +51,14 @@ def test_latex_has_the_chosen_systems_digits_and_control(demo, tmp_path):
         three(demo, tmp_path, noise=noise)
     found = rank(tmp_path)
     rows, whole = by_label(found.boards["demo/quick"]), found.latex()
-    assert body(whole)["System"] == ["0", "0.2"] and "worse than soft-labels" in whole
-    assert body(whole)["strong"][0] == r"\textbf{1.000}{\scriptsize\,$\pm$0.000}$\uparrow$"
+    assert body(whole)["System"] == ["0", "0.2"] and "worse, than soft-labels" in whole
+    assert body(whole)["strong"][0] == r"\textbf{1.000}{\scriptsize\,$\pm$0.000}$^*$"
     assert r"mean of 3 seeds, $\pm$ half the width of its 95\% interval" in whole and whole.count("textbf") == 2
     before, chosen = tree(tmp_path), found.latex(["Twin", "soft_labels"], digits=4, control="strong")
-    assert list(body(chosen)) == ["System", "twin", "soft-labels"] and "worse than strong" in chosen
+    assert list(body(chosen)) == ["System", "twin", "soft-labels"] and "worse, than strong" in chosen
     best = max(rows["twin"], rows["soft-labels"], key=lambda row: row.score)
     assert body(chosen)[best.entry.label][0].startswith(rf"\textbf{{{best.score:.4f}}}")
-    assert all(cell.endswith(r"$\downarrow$") for cell in body(chosen)["twin"]) and tree(tmp_path) == before
+    assert all(cell.endswith(r"$^\dagger$") for cell in body(chosen)["twin"]) and tree(tmp_path) == before
     for bad, message in (
         ({"systems": ["twni"]}, "Did you mean twin"),
         ({"control": "x"}, "Unknown"),
@@ -66,6 +66,16 @@ def test_latex_has_the_chosen_systems_digits_and_control(demo, tmp_path):
     ):
         with pytest.raises(HarnessError, match=message):
             found.latex(**bad)
+
+
+def test_a_caption_says_where_the_baseline_stands_in_and_names_a_shared_budget_once(demo, tmp_path):
+    budget = {"trials": 0, "regular_budget": False}
+    three(demo, tmp_path, entry=budget)
+    for name in ("soft-labels", "twin"):
+        enter(demo, tmp_path, name, noise="flip:0.2", entry=budget)
+    table = rank(tmp_path).latex(["twin"], control="strong")
+    assert re.search(r"with 0 tuning trials.*than strong .* in column 0, and soft-labels .* in column 0\.2", table)
+    assert list(body(table)) == ["System", "twin"]
 
 
 def test_the_command_prints_latex_and_bibtex(demo, tmp_path):
@@ -105,7 +115,7 @@ def test_an_ablation_is_a_table_by_value_on_the_page_and_in_latex(demo, tmp_path
     assert by_q.rows[-1][2].text.startswith(f"* {rows['mine (q=10)'].score - rows['mine'].score:.3f}"[:7])
     assert len(by_all.rows) == 5 and ablation_grids(board, ["epochs"]) == []
     assert "### demo: mine by mixup, q" in (tmp_path / "leaderboard/demo/README.md").read_text("utf-8")
-    assert re.search(r"not set & 10 & .*downarrow(?s:.*)worse than the first row", found.latex(["mine"]))
+    assert re.search(r"not set & 10 & .*dagger(?s:.*)worse, than the first row", found.latex(["mine"]))
     assert "mixup" not in found.latex(["twin"])
 
 

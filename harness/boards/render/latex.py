@@ -13,7 +13,7 @@ from harness.names import match
 
 _ESCAPES = {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$"}
 _ESCAPES |= {each: f"\\{each}" for each in "&%$#_{}"} | {"[": "{[}", "*": "{*}"}
-_ESCAPES |= {"↑": r"$\uparrow$", "↓": r"$\downarrow$"}
+_ESCAPES |= {"†": r"\dag{}"}
 MOST_DIGITS = 6
 
 
@@ -90,9 +90,17 @@ def _by_column(about: str, columns: Mapping[str, Ranking], systems: Sequence[str
     order = sorted(by_entry.values(), key=lambda own: (-len(own), sum(row.rank for row in own)))
     firsts = _chosen([own[0] for own in order], systems)
     cells = [_cells(rows, columns[header], digits, lambda row: row.main_gain) for header, rows in shown.items()]
-    body = [[escaped(row.entry.label), *(column.get(row.entry.folder, "--") for column in cells)] for row in firsts]
     rows = [row for own in shown.values() for row in own]
-    caption = _caption(about, {header: columns[header] for header in shown}, rows, _controls_in_words(rows))
+    budgets = {(row.entry.trials, row.entry.seeds, row.entry.regular_budget) for row in rows}
+    entries = [row.entry for row in firsts]
+    if len(budgets) == 1 and not entries[0].regular_budget:  # said once, and not in every name
+        about += f", with {entries[0].trials} tuning trials"
+        entries = [entry.model_copy(update={"regular_budget": True}) for entry in entries]
+    body = [
+        [escaped(entry.label), *(column.get(row.entry.folder, "--") for column in cells)]
+        for row, entry in zip(firsts, entries, strict=True)
+    ]
+    caption = _caption(about, {header: columns[header] for header in shown}, rows, _controls_by_column(shown))
     return _table(["System", *shown], body, caption)
 
 
@@ -114,10 +122,20 @@ def _cells(rows: Sequence[Row], table: Ranking, digits: int, gain_of: Callable[[
     cells = {}
     for row in rows:
         score, gain = f"{row.score:.{digits}f}", gain_of(row)
-        arrow = (r"$\uparrow$" if gain.value > 0 else r"$\downarrow$") if gain and gain.significant else ""
+        mark = ("$^*$" if gain.value > 0 else r"$^\dagger$") if gain and gain.significant else ""
         number = rf"\textbf{{{score}}}" if score == best else score
-        cells[row.entry.folder] = rf"{number}{{\scriptsize\,$\pm${row.margin:.{digits}f}}}{arrow}"
+        cells[row.entry.folder] = rf"{number}{{\scriptsize\,$\pm${row.margin:.{digits}f}}}{mark}"
     return cells
+
+
+def _controls_by_column(columns: Mapping[str, Sequence[Row]]) -> str:
+    """One phrase, unless an entry's control differs between the columns, as when a board lacks it."""
+    rows = [row for own in columns.values() for row in own]
+    pairs = {(row.entry.label, row.main_gain and row.main_gain.control) for row in rows}
+    if len(pairs) == len({label for label, _ in pairs}):
+        return _controls_in_words(rows)
+    phrases = {header: _controls_in_words(own) for header, own in columns.items()}
+    return ", and ".join(f"{phrase} in column {header}" for header, phrase in phrases.items() if phrase)
 
 
 def _controls_in_words(rows: Sequence[Row]) -> str:
@@ -147,8 +165,8 @@ def _caption(about: str, columns: Mapping[str, Ranking], rows: Sequence[Row], co
     ]
     if control:
         sentences.append(
-            f"↑ and ↓ mark an entry that is significantly better or worse than {control}, by a two-sided test at 5% "
-            "that is paired by item and by seed, and not corrected for the number of entries."
+            f"* marks an entry that is significantly better, and † one that is significantly worse, than {control}. "
+            "The test is two-sided at 5%, paired by item and by seed, and not corrected for the number of entries."
         )
     for mark, meaning in MARKS.items():
         if marked := sorted({row.entry.label for row in rows if mark in row.marks}):
@@ -162,7 +180,7 @@ def _table(headers: Sequence[str], body: Sequence[Sequence[str]], caption: str) 
     first, *others = (" & ".join(cells) + r" \\" for cells in [[*map(escaped, headers)], *body])
     lines = [
         rf"\begin{{{kind}}}[t]",
-        r"\centering\small",
+        r"\centering\small\renewcommand{\arraystretch}{1.15}",
         rf"\begin{{tabular}}{{{'l' * len(headers)}}}",
         r"\hline",
         first,
