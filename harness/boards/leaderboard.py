@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from harness.boards import shipped
 from harness.boards.board import Board, newest_first, read_board, read_boards
@@ -23,6 +24,8 @@ from harness.results import submission as stored
 from harness.results.board_setting import page_names, task_of
 from harness.results.manifest import Manifest, Setting
 from harness.results.scores import gold_of
+from harness.scoring.own_metric import metric_name
+from harness.user_code import names_code
 
 
 @dataclass(repr=False)
@@ -100,13 +103,27 @@ def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submissi
     return outcome.boards.get(setting.board)
 
 
-def rank(out: str | Path = ".", task: str | None = None, *, write: bool = True, replace: bool = False) -> Leaderboard:
+def rank(
+    out: str | Path = ".",
+    task: str | None = None,
+    *,
+    metrics: Sequence[Any] = (),
+    write: bool = True,
+    replace: bool = False,
+) -> Leaderboard:
     """Do what `harness leaderboard` does: recompute the boards from the predictions in `out/submissions`.
 
     With `task`, only that task's boards are made, and its labels are read from there. Unless `write` is false, the
     pages in `out/leaderboard` are brought up to date. A file there that someone else wrote or edited is left as it is,
     or with `replace` renamed to `NAME.kept` and written anew.
+
+    `metrics` are the files or functions of your own metrics. A board that is ranked by another such metric stays as it
+    was, since no code runs unless it is named.
     """
+    for metric in metrics:
+        if not names_code(metric):
+            raise HarnessError(f"--metric {metric}: give the file of a metric of your own. The others need no naming.")
+        metric_name(metric)
     out, source = Path(out), task and str(task)
     if not (out / "submissions").is_dir():
         raise HarnessError(f"{out} has no submissions folder. Make an entry with `harness run`, or give --out.")

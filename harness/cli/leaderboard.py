@@ -20,6 +20,9 @@ Format = Annotated[Literal["text", "latex", "bibtex"], Option("--format", help="
 def command(
     check: Annotated[bool, Option("--check", help="Write nothing; fail unless every board is verified.")] = False,
     task: Annotated[str | None, Option("--task", help="Only this task's boards, scored with its labels.")] = None,
+    metrics: Annotated[
+        list[str] | None, Option("--metric", help="The file of a metric of your own. Repeatable.")
+    ] = None,
     replace: Annotated[bool, Option("--replace", help="Rename edited pages to NAME.kept, and write them.")] = False,
     form: Format = "text",
     systems: Annotated[str | None, Option("--systems", metavar="A,B", help="The rows of a LaTeX table.")] = None,
@@ -40,7 +43,7 @@ def command(
     from harness.cli.terminal import terminal_board
     from harness.progress import note
 
-    found = rank(out, task, write=not check, replace=replace)
+    found = rank(out, task, metrics=metrics or (), write=not check, replace=replace)
     boards = found.boards.values()
     if as_json:
         lists = {name: getattr(found, name) for name in ("damaged", "unverified", "changed", "left")}

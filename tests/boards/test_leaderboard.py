@@ -163,6 +163,11 @@ def test_a_board_without_labels_stays_and_is_never_called_verified(tmp_path):
     assert len(checked.boards) == 1 and not (checked.changed or checked.unverified or checked.damaged)
 
 
+def test_a_rebuild_takes_no_built_in_metric_for_ones_own(tmp_path):
+    with pytest.raises(HarnessError, match="give the file of a metric of your own"):
+        rank(tmp_path, metrics=["accuracy"])
+
+
 def test_a_submission_cannot_bring_its_own_labels(demo, tmp_path):
     made = submission(demo, tmp_path)
     write_kit(demo, tmp_path / "submissions" / ".own")
