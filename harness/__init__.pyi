@@ -2,6 +2,7 @@ from .auditing.audit import Audit, audit
 from .boards.board import Board
 from .boards.comparison import Comparison, compare
 from .boards.leaderboard import Leaderboard, rank
+from .boards.learning_curves import LearningCurves, curves
 from .boards.results_frame import load_results
 from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
 from .crowd.trust import AgreementGraph, agreement_graph
@@ -50,6 +51,7 @@ __all__ = [
     "Items",
     "Lab",
     "Leaderboard",
+    "LearningCurves",
     "MetaOptimiser",
     "Model",
     "NeuralSystem",
@@ -70,6 +72,7 @@ __all__ = [
     "check",
     "compare",
     "cross_entropy",
+    "curves",
     "dawid_skene",
     "describe",
     "estimated_meta_loss",

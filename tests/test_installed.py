@@ -100,3 +100,14 @@ def test_the_guide_for_organisers(installed, tmp_path):
     assert [row.entry.label for row in rows] == ["Organisers: baseline", "Owls: first-try"]
     assert rows[0].metrics["soft_ce"] == pytest.approx(rows[1].metrics["soft_ce"], abs=0.01)
     assert not (tmp_path / "participant" / "leaderboard").exists()
+
+
+def test_the_research_guide_goes_from_a_method_and_a_noise_to_a_table_and_a_plot(installed, tmp_path):
+    printed = follow("research.md", tmp_path, installed)
+    table = (tmp_path / "table.tex").read_text("utf-8")
+    assert all(part in table for part in (r"\caption", r"\textbf", "trimmed", "hard-labels"))
+    assert "Wrong labels that the model repeats" in (tmp_path / "curves/demo.svg").read_text("utf-8")
+    assert "memorised" in printed
+    (trimmed,) = [row for row in own_rows(tmp_path) if row.entry.system == "trimmed"]
+    assert trimmed.entry.controls == ["hard-labels"]
+    assert sorted(path.name for path in tmp_path.glob("*.py")) == ["tired.py", "trimmed.py"]

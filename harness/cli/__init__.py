@@ -18,6 +18,7 @@ COMMANDS = (
     "export",
     "leaderboard",
     "compare",
+    "curves",
     "list",
     "show",
     "fetch",

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.boards.advice import advice
+from harness.boards.render.ablation import ablation_grids
 from harness.boards.render.tables import duration, one_line
-from harness.cli.terminal import terminal_board
+from harness.cli.terminal import terminal_board, terminal_table
 from harness.runner.sweep.sweep import Status
 
 
@@ -37,6 +38,10 @@ def ending(statuses: Sequence[Status]) -> str:
     parts = ["\n".join([f"{_tally(statuses)}.", *(_line(status) for status in statuses if status.state == "declined")])]
     done = {status.board.setting.board: (status.board, status.cell.task) for status in statuses if status.board}
     for board, task in done.values():
-        parts += [terminal_board(board), advice(board, task) if task else ""]
+        parts += [
+            terminal_board(board),
+            *map(terminal_table, ablation_grids(board)),
+            advice(board, task) if task else "",
+        ]
     parts.append("\n".join(_line(status) for status in statuses if status.state == "failed"))
     return "\n\n".join(filter(None, parts))

@@ -18,10 +18,15 @@ class AgreementGraph:
     """One row for each edge: a pair of annotators, the items that they share, and Cohen's kappa on those."""
 
     annotators: int
+    """How many annotators there are."""
     first: np.ndarray
+    """For each edge, one of its annotators."""
     second: np.ndarray
+    """For each edge, the other."""
     common: np.ndarray
+    """For each edge, the items that both voted on."""
     kappa: np.ndarray
+    """For each edge, their agreement, corrected for chance."""
 
     def __len__(self) -> int:
         return len(self.kappa)

@@ -84,10 +84,12 @@ class Items:
 
     @cached_property
     def ids(self) -> list[str]:
+        """Each item's id, which is unique within its split."""
         return self.column("id").to_pylist()
 
     @cached_property
     def texts(self) -> list[str]:
+        """The texts that were judged."""
         return self.column("text").to_pylist()
 
     @cached_property

@@ -19,6 +19,7 @@ class Schema:
     """What a set's labels mean."""
 
     kind: Literal["single", "ordinal", "multi"]
+    """One class for each item, one on a scale, or any number of labels."""
     classes: tuple[str, ...]
     """The class names, in scale order if ordinal. Under `multi`, one name for each (no, yes) head."""
 
@@ -43,6 +44,7 @@ class Votes:
     label: np.ndarray
     """Votes x heads: the class chosen."""
     names: tuple[str, ...] = ()
+    """The annotators' names."""
 
     def __len__(self) -> int:
         return len(self.item)
@@ -67,7 +69,9 @@ class Split:
     """Items with their labels."""
 
     items: Items
+    """The texts."""
     votes: Votes
+    """Every vote on them."""
     soft: np.ndarray
     """Items x heads x classes: the share of the votes that each class got."""
     labels: np.ndarray
@@ -98,11 +102,13 @@ class SetInfo:
     name: str
     """The member's name, such as `hs-brexit`, or the task's own."""
     schema: Schema
+    """Its classes."""
     language: str
     """An ISO 639 code, or `mul` for several or unknown. Only `en` gets English encoders."""
     metric: str
     """The main metric, which tunes and ranks."""
     max_tokens: int = 128
+    """Where its texts are cut."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +116,11 @@ class TrainingData:
     """All that a system is given to learn from."""
 
     info: SetInfo
+    """The set's name, language and main metric."""
     train: Split
+    """The items to learn from, with any injected noise. Its arrays are read-only."""
     dev: Split
+    """The items for choosing epochs and parameters."""
     noisy_dev: bool = False
     """Whether dev labels carry noise that test labels do not. Calibrating on them would learn the noise."""
     find_trusted: Callable[[], Split] | None = field(default=None, repr=False)
@@ -120,6 +129,7 @@ class TrainingData:
 
     @property
     def schema(self) -> Schema:
+        """The classes."""
         return self.info.schema
 
     @cached_property
@@ -143,6 +153,7 @@ class Prediction:
 
     @property
     def hard_labels(self) -> np.ndarray:
+        """Items x heads: `labels`, or else the most probable classes."""
         return self.probabilities.argmax(-1) if self.labels is None else self.labels
 
 

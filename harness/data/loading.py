@@ -197,14 +197,17 @@ def with_exact_texts(task: Task) -> Task:
     return replace(_load(origin, options.get("limit"), options.get("metric"), exact=True), source=options)
 
 
-def fetch(source: str, given: Path | None = None) -> str:
-    """Download what is missing, or take it from `given` without any download. Returns a line on the result."""
+def fetch(source: str, given: str | Path | None = None) -> str:
+    """Do what `harness fetch` does: download a task's missing files, or take them from the file or folder `given`.
+
+    Returns a line on the result.
+    """
     origin = resolve(source)
     files = [file for name in origin.asked for file in origin.definition.sets[name].all_files if file.url]
     if given is not None:
         if not files:
             raise HarnessError(f"{origin.source} has no files that can be downloaded by hand. Leave --from out.")
-        taken = adopt(files, given)
+        taken = adopt(files, Path(given))
         if missing := [str(file.url) for file in files if find(file, origin.source) is None]:
             raise HarnessError(
                 f"{given} holds {len(taken)} of the {len(files)} files of {origin.source}, going by their checksums. "

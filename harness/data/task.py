@@ -72,7 +72,9 @@ class Task:
     name: str
     """The suite's name, even when one member was asked for."""
     version: int
+    """The version of its definition."""
     title: str
+    """A one-line summary."""
     sets: tuple[Dataset, ...]
     """The sets that were asked for."""
     members: tuple[str, ...]
@@ -84,9 +86,11 @@ class Task:
     source: dict[str, Any]
     """Plain JSON values such that `load_task(**source)` loads this again."""
     citation: str = ""
+    """Whose data it is."""
     bibtex: str = ""
     """The BibTeX entries to cite, with a blank line between them."""
     licence: str = ""
+    """The data's licence."""
     published: tuple[Published, ...] = ()
     extra_metrics: tuple[str, ...] = ()
     """Metrics of the `evaluate` library to report beside ours."""

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import tiny
@@ -51,3 +53,23 @@ def test_tensorboard_reads_the_trials_and_curves_even_of_a_cached_run(profiles, 
     )
     curve = [epoch.values["dev_score"] for epoch in record.seeds[0].epochs]
     assert [each.value for each in logs.Scalars("training 1/dev_score")] == pytest.approx(curve)
+
+
+def test_curves_plots_entries_and_sets_the_best_epoch_against_the_last(profiles, tmp_path):
+    options = {"profile": profiles["quick"], "noise": "flip:0.4", "trials": 0, "seeds": 2, "out": tmp_path}
+    runs = [harness.run(system, "demo", **options) for system in ("soft-labels", "dividemix")]
+    found = harness.curves(["soft-labels", "dividemix"], "demo", noise="flip:0.4", out=tmp_path)
+    table = found.best_and_last.set_index(["system", "at"])
+    for run in runs:
+        seeds, label = run.manifest.sets["demo"].seeds, run.manifest.entry.label
+        last = np.mean([seed.epochs[-1].values["memorised"] for seed in seeds])
+        best = np.mean([[epoch for epoch in seed.epochs if epoch.kept][-1].values["dev_score"] for seed in seeds])
+        assert (table["memorised"][label, "last"], table["dev_score"][label, "best"]) == pytest.approx((last, best))
+    plot = ElementTree.parse(tmp_path / "curves/demo.svg")
+    assert len(plot.findall(".//{*}polyline")) == 4 * 2
+    (tmp_path / "curves/demo.svg").write_text("mine")
+    with pytest.raises(harness.HarnessError, match="--to"):
+        harness.curves(runs[0].submission, out=tmp_path)
+    assert (tmp_path / "curves/demo.svg").read_text() == "mine"
+    with pytest.raises(harness.HarnessError, match="no learning curves"):
+        harness.curves(harness.run("prior", "demo", out=tmp_path).submission, out=tmp_path)

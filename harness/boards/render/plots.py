@@ -45,6 +45,11 @@ def _caption(title: str, shown: int, of: int) -> str:
     return title if shown >= of else f"{title} (best {shown} of {of})"
 
 
+def _height(series: int) -> int:
+    """Of a plot of lines, with its legend."""
+    return 288 + math.ceil(series / 2) * LINE
+
+
 def _lines(title: str, x: Axis, y: Axis, series: dict[str, list[tuple[float, float]]], diagonal: bool = False) -> str:
     box = {"left": 56, "right": WIDTH - 22, "top": 34, "bottom": 234}
     across, up = x.onto(box["left"], box["right"]), y.onto(box["bottom"], box["top"])
@@ -62,7 +67,7 @@ def _lines(title: str, x: Axis, y: Axis, series: dict[str, list[tuple[float, flo
         box,
         title=short(title, 60),
         width=WIDTH,
-        height=box["bottom"] + 54 + math.ceil(len(series) / 2) * LINE,
+        height=_height(len(series)),
         x=x.title,
         y=y.title,
         x_ticks=[(across(value), text) for value, text in x.ticks.items()],
@@ -130,3 +135,24 @@ def noise_plot(curves: Curves) -> str:
     scores = [score for points in series.values() for _, score in points]
     title = _caption(curves.title, len(series), len(curves.rows))
     return _lines(title, _axis("noise rate", curves.rates), _axis(curves.metric, scores), series)
+
+
+def curve_plots(panels: dict[str, dict[str, list[tuple[float, float]]]]) -> str:
+    """Plots by epoch, two to a row. Each panel has a title and the points of each entry."""
+    drawn, height = [], 0
+    for title, series in panels.items():
+        shown = dict(list(series.items())[:MOST_SERIES])
+        if points := [point for own in shown.values() for point in own]:
+            axis = _axis("epoch", [epoch for epoch, _ in points])
+            whole = Axis(
+                axis.title, axis.low, axis.high, {at: text for at, text in axis.ticks.items() if text.isdigit()}
+            )
+            drawn.append(
+                _lines(_caption(title, len(shown), len(series)), whole, _axis("", [y for _, y in points]), shown)
+            )
+            height = _height(len(shown))
+    groups = [
+        f'<g transform="translate({at % 2 * WIDTH} {at // 2 * height})">{each}</g>' for at, each in enumerate(drawn)
+    ]
+    size = f'width="{min(len(drawn), 2) * WIDTH}" height="{math.ceil(len(drawn) / 2) * height}"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(groups)}</svg>\n'
