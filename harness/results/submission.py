@@ -1,6 +1,8 @@
 """A submission: a folder with `manifest.json` and one Parquet file of predictions for each set."""
 
 import hashlib
+import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 
 from harness.data.labels import Findings, Split
 from harness.errors import HarnessError
-from harness.files import atomic, cache_folder
+from harness.files import RECORD, atomic, cache_folder, replace_own, set_aside, sha256_of
+from harness.progress import note
 from harness.results import parquet
 from harness.results.archive import read_files
 from harness.results.manifest import FORMAT, Manifest, slug
@@ -51,7 +54,10 @@ def folder(manifest: Manifest, out: Path) -> Path:
 
 
 def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
-    """Write the submission under `out`. With `merge`, sets that the entry already has and this one lacks are kept."""
+    """Write the submission under `out`. With `merge`, sets that the entry already has and this one lacks are kept.
+
+    So are any other files in its folder, such as notes.
+    """
     manifest, path = submission.manifest, folder(submission.manifest, out)
     files = {}
     for name in manifest.sets:
@@ -60,20 +66,36 @@ def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
         if any(ids for kinds in submission.findings.get(name, {}).values() for ids in kinds.values()):
             files[findings] = parquet.write_findings(submission.findings[name])
     with lock(out):
-        former = read_files(path) if path.is_dir() else {}
-        sets = dict(manifest.sets)
-        if merge and (earlier := _earlier(former, path)) and earlier.setting.identity == manifest.setting.identity:
-            for name in earlier.sets.keys() - sets.keys():
-                sets[name] = earlier.sets[name]
-                files |= {file: former[file] for file in _file_names(name) if file in former}
+        earlier, sets = _earlier(path), dict(manifest.sets)
+        former = [MANIFEST, *(file for name in (earlier.sets if earlier else ()) for file in _file_names(name))]
+        if merge and earlier and earlier.setting.identity == manifest.setting.identity:
+            sets = dict(earlier.sets) | sets
         whole = manifest.model_copy(update={"sets": dict(sorted(sets.items()))})
         files[MANIFEST] = (whole.model_dump_json(indent=1) + "\n").encode()
-        if files != former:
-            with atomic(path) as scratch:
-                scratch.mkdir()
-                for name, content in files.items():
-                    (scratch / name).write_bytes(content)
+        merged = {file for name in sets.keys() - manifest.sets.keys() for file in _file_names(name)}
+        wanted = {name: None for name in former if name not in merged and (path / name).exists()} | files
+        if any(not (path / name).is_file() or (path / name).read_bytes() != new for name, new in wanted.items()):
+            _update(path, wanted, _unrecorded(path, former, earlier, whole))
     return path
+
+
+def _unrecorded(path: Path, names: list[str], earlier: Manifest | None, new: Manifest) -> dict[str, str]:
+    """Release 0.1.0 recorded no hashes. Its files count as ours, except a manifest that someone may have edited."""
+    if earlier is None or (path / RECORD).exists():
+        return {}
+    text = (path / MANIFEST).read_text("utf-8")
+    as_written = re.match(r'\{\n "format"', text) and earlier.entry.description == new.entry.description
+    return {name: sha256_of(path / name) for name in names[0 if as_written else 1 :] if (path / name).is_file()}
+
+
+def _update(path: Path, files: Mapping[str, bytes | None], unrecorded: Mapping[str, str]) -> None:
+    """Change these files all at once. Other files stay, and an edited one is kept under another name."""
+    with atomic(path) as scratch:
+        if path.is_dir():
+            shutil.copytree(path, scratch, symlinks=True)
+        for name in replace_own(scratch, files, unrecorded):
+            note(f"{path / name} may have been edited, so it is kept as {set_aside(scratch / name).name}.")
+            replace_own(scratch, {name: files[name]})
 
 
 def load(path: Path, split: str | None = None) -> Submission:
@@ -122,9 +144,9 @@ def parse_manifest(content: bytes, path: Path) -> Manifest:
         raise HarnessError(f"{path / MANIFEST} is damaged ({problem}). Restore it, or make the entry again.") from error
 
 
-def _earlier(files: Mapping[str, bytes], path: Path) -> Manifest | None:
+def _earlier(path: Path) -> Manifest | None:
     try:
-        return parse_manifest(files.get(MANIFEST, b""), path)
+        return read_manifest(path)
     except LaterFormat:
         raise
     except HarnessError:

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from harness.data.labels import Findings, Prediction
 from harness.data.loading import load_task
 from harness.errors import HarnessError
+from harness.files import RECORD
 from harness.results import manifest, parquet
 from harness.results.predictions import Predictions
 from harness.results.scores import score_submission
@@ -149,3 +150,33 @@ def test_any_name_gives_a_safe_folder_of_its_own(first, second):
     assert set(manifest.slug(first)) <= set("abcdefghijklmnopqrstuvwxyz0123456789.-")
     assert manifest.slug(first)[0].isalnum()
     assert (manifest.slug(first) == manifest.slug(second)) == (first.casefold() == second.casefold())
+
+
+def test_a_rerun_keeps_notes_and_an_edited_manifest(demo, tmp_path):
+    path = save(submission(demo, tmp_path), tmp_path)
+    (path / "plots").mkdir()
+    notes = {"NOTES.md": b"mine", "errors.csv": b"a,b", "plots/loss.txt": b"1"}
+    for name, content in notes.items():
+        (path / name).write_bytes(content)
+    before = (path / "demo.parquet").read_bytes()
+    save(submission(demo, tmp_path, skill=0), tmp_path)
+    assert (path / "demo.parquet").read_bytes() != before and not list(path.glob("*.kept"))
+    edited = (path / "manifest.json").read_bytes().replace(b'"description": "', b'"description": "Mine. ')
+    (path / "manifest.json").write_bytes(edited)
+    save(submission(demo, tmp_path), tmp_path)
+    assert {name: (path / name).read_bytes() for name in notes} == notes
+    assert (path / "manifest.json.kept").read_bytes() == edited
+    assert (path / "demo.parquet").read_bytes() == before and load(path).predictions
+
+
+@pytest.mark.parametrize("description", ["", "Mine. "])
+def test_a_rerun_over_an_entry_without_hashes_keeps_only_an_edit(demo, tmp_path, description):
+    path = save(submission(demo, tmp_path), tmp_path)
+    (path / RECORD).unlink()
+    text = (path / "manifest.json").read_text().replace('"description": "', f'"description": "{description}')
+    (path / "manifest.json").write_text(text)
+    save(submission(demo, tmp_path, skill=0), tmp_path)
+    assert [file.read_text() for file in path.glob("*.kept")] == ([text] if description else [])
+    assert (path / "demo.parquet").read_bytes() == tree(save(submission(demo, tmp_path, skill=0), tmp_path / "b"))[
+        "demo.parquet"
+    ]
