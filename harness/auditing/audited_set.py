@@ -92,10 +92,10 @@ def load_whole(source: str | Path | DataFrame, reading: Reading | Mapping[str, A
     keys = reading_keys(reading)
     if not isinstance(source, str | Path):
         from harness.data.table.formats import from_frame
-        from harness.data.table.reader import from_table
+        from harness.data.table.reader import from_tables
 
         spec = ad_hoc("frame", "the frame", keys).definition.sets["frame"]
-        return _whole("the frame", spec, from_table(from_frame(source), spec, whole=True), {})
+        return _whole("the frame", spec, from_tables([("all", from_frame(source))], spec, whole=True), {})
     origin = resolve(source, keys)
     name, *others = origin.asked
     if others and origin.builtin:

@@ -1,5 +1,6 @@
 """The command line: one short file for each command. Heavy imports wait until a command runs."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -59,8 +60,13 @@ def _before(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters; stderr escapes them too
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (HarnessError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("Error: Out of memory. Use a part of the data, or close other programs.", file=sys.stderr)
         sys.exit(2)

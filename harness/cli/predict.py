@@ -16,9 +16,12 @@ def command(
     *,
     model: Annotated[Path, Argument(help="The folder that --save-model wrote.")],
     file: Annotated[Path, Argument(help="A table with a text column, or a .txt file with a text on each line.")],
-    output: Annotated[Path | None, Option("--output", help="A CSV file to write. [default: standard output]")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", help="A new file, or an earlier prediction to replace. [default: standard output]"),
+    ] = None,
     device: DeviceFlag = None,
-    reading: Annotated[Given, Flags(Reading, without=("kind", "classes", "language"))],
+    reading: Annotated[Given, Flags(Reading, without=("kind", "classes", "language", "missing"))],
     as_json: JsonFlag = False,
 ) -> None:
     """Label a file of any length with a saved model."""

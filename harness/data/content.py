@@ -12,6 +12,11 @@ from harness.data.items import Items
 from harness.data.labels import ANONYMOUS, Schema, Split, Votes
 
 SPLITS = ("train", "dev", "test")
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 LABEL = np.int16
 UNKNOWN = -1
 SEVERAL_VOTES = 0.2  # the share of items with more than one vote from which a set counts as crowd-labelled
@@ -44,6 +49,8 @@ class Content:
     """By split, items x heads: a label stated beside the votes, as it was before any correction, or UNKNOWN."""
     has_text: bool = True
     """If not, ids stand in for the texts."""
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """The columns that were read from a table, by role."""
 
 
 def votes_of(item: Sequence[int], annotator: Sequence[str | None], label: Sequence, schema: Schema) -> Votes:

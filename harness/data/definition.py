@@ -39,7 +39,7 @@ class SetDefinition(Strict):
 
     reader: Literal["table", "items", "lewidi", "sst", "goemotions", "headlines", "reviews", "review-subset"] = "table"
     files: dict[
-        Literal["all", "train", "dev", "test", "ratings", "truth"],
+        Literal["all", "found", "train", "dev", "test", "ratings", "truth"],
         Annotated[tuple[File, ...], BeforeValidator(_as_files)],
     ] = {}
     hub: str | None = Field(None, description="A Hugging Face data set to read instead of files.")
@@ -52,6 +52,7 @@ class SetDefinition(Strict):
     language: str | None = Field(None, pattern=r"^[a-z]{2,3}$")
     encoding: str | None = None
     sheet: str | None = None
+    missing: tuple[str, ...] = ()
     metric: str | None = None
     max_tokens: int = Field(128, ge=8, le=8192)
     clean: bool = Field(False, description="Whether the given labels count as the true ones.")
@@ -59,7 +60,7 @@ class SetDefinition(Strict):
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.columns, self.kind, self.classes, self.language, self.encoding, self.sheet)
+        return Reading(**{name: getattr(self, name) for name in vars(Reading())})
 
     @property
     def label_schema(self) -> Schema:

@@ -116,6 +116,12 @@ class Items:
         """The same items as a split of their own, which is encoded without the rest."""
         return replace(self, origin=None)
 
+    def with_annotators(self, names: Sequence[str], item: np.ndarray, annotator: np.ndarray) -> Items:
+        """All of a table's items with who labelled them, from each vote's item, in order, and its place in `names`."""
+        offsets = _integers(np.searchsorted(item, np.arange(len(self) + 1))).cast(pa.int32())
+        lists = pa.ListArray.from_arrays(offsets, _strings(names).cast(pa.string()).take(_integers(annotator)))
+        return Items(self.table.append_column("annotators", lists), self.rows)
+
     def with_texts(self, texts: Sequence[str], second: Sequence[str] | None = None) -> Items:
         """The same items with other texts, such as cleaned or augmented ones."""
         return replace(Items.of(texts, second or self.second, self.ids, self.annotators), before=self)

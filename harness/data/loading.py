@@ -84,9 +84,8 @@ def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | Non
     for scored in filter(None, (dev, test)):
         metric = check_metric(metric, scored, schema)
     truths = (train.labels, dev.labels) if spec.clean else (parts["train"].truth, parts["dev"].truth)
-    return Dataset(
-        SetInfo(name, schema, language, metric, spec.max_tokens), train, dev, test_items, test, *truths, hashes
-    )
+    info = SetInfo(name, schema, language, metric, spec.max_tokens)
+    return Dataset(info, train, dev, test_items, test, *truths, hashes, content.columns)
 
 
 def _identity(origin: Origin, sets: list[Dataset], limit: int | None, near_duplicates: bool) -> str:
@@ -150,10 +149,10 @@ def _load_frame(frame: DataFrame, limit: int | None, metric: str | None, keys: d
     """A frame is also saved in the cache, so that its board can be rebuilt later."""
     from harness.data.export import export_task
     from harness.data.table.formats import from_frame
-    from harness.data.table.reader import from_table
+    from harness.data.table.reader import from_tables
 
     origin = ad_hoc("frame", "the frame", keys)
-    task = _load(origin, limit, metric, from_table(from_frame(frame), origin.definition.sets["frame"]))
+    task = _load(origin, limit, metric, from_tables([("all", from_frame(frame))], origin.definition.sets["frame"]))
     info = task.sets[0].info
     saved = export_task(task, cache_folder("data") / f"frame-{task.identity}-{info.metric}-{info.language}")
     return replace(task, board_name=f"frame-{task.identity}", source={"source": str(saved)})

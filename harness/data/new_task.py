@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
 from harness.data.definition import FORMAT, define, reading_keys
 from harness.data.loading import load_task
-from harness.data.table.reader import layout_of, open_all
-from harness.data.table.reading import ROLES, Reading
+from harness.data.lookup import resolve
+from harness.data.table.reading import PLURAL_ROLES, ROLES, Reading
 from harness.errors import HarnessError
 from harness.files import write_text
 
@@ -25,17 +26,21 @@ FOUND = {"kind": "single", "classes": ["no", "yes"], "language": "en", "metric":
 
 def task_template(name: str, folder: Path, data: Path | None = None, reading: Reading | None = None) -> str:
     """A definition to be saved in `folder`. With a data file, it states how that file is read now."""
-    file = Path(os.path.relpath(data.resolve(), folder.resolve())).as_posix() if data else f"{name}.csv"
+    files: dict[Any, Any] = resolve(data.resolve()).definition.sets.popitem()[1].files if data else {}
+    role = next(iter(files), "all")
+    paths = [Path(os.path.relpath(file.path, folder.resolve())).as_posix() for file in files.get(role, ())]
+    file = paths if len(paths) > 1 else paths[0] if paths else f"{name}.csv"
     keys = {"format": FORMAT, "name": name, "version": 1, "title": "", "citation": "", "licence": ""}
     keys |= {"max_tokens": 128} | reading_keys(reading)
     spec = define(keys | {"files": {"all": file}}, "the new task").sets[name]
     columns = dict(spec.columns)
     if data:
-        info = load_task(data.resolve(), reading=reading).sets[0].info
+        (dataset,) = load_task(data.resolve(), reading=reading).sets
+        info = dataset.info
         keys |= {"kind": info.schema.kind, "classes": info.schema.classes, "language": info.language}
         keys |= {"metric": info.metric}
-        layout = layout_of(open_all(spec, {"all": [data]}), spec)
-        columns |= layout.one | {role: tuple(names) for role, names in layout.many.items()}
+        if len(paths) == 1:  # several files may each name their columns otherwise
+            columns |= {role: tuple(own) if role in PLURAL_ROLES else own[0] for role, own in dataset.columns.items()}
 
     def line(key: str, value: object, comment: str | None) -> str:
         return tomlkit.dumps({key: value}).rstrip() + (f"  # {comment}" if comment else "")
@@ -43,7 +48,7 @@ def task_template(name: str, folder: Path, data: Path | None = None, reading: Re
     lines = [line(key, value, ADVICE.get(key)) for key, value in keys.items() if key != "columns"]
     if left_out := [f"# {line(key, value, ADVICE[key])}" for key, value in FOUND.items() if key not in keys]:
         lines += ["", "# Left out, these are found from the data.", *left_out]
-    lines += ["", "[files]", line("all", file, "Or train, dev and test. A missing split is cut from train.")]
+    lines += ["", "[files]", line(role, file, "Or train, dev and test. A missing split is cut from train.")]
     lines += ["", "[columns]"]
     lines += [("" if role in columns else "# ") + line(role, columns.get(role, ""), ROLES[role]) for role in ROLES]
     return "\n".join(lines) + "\n"

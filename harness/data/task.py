@@ -42,6 +42,8 @@ class Dataset:
     dev_truth: np.ndarray | None = None
     hashes: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file read."""
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """The columns that were read from a table, by role."""
 
     @property
     def has_noisy_dev(self) -> bool:

@@ -1,12 +1,13 @@
 """The files of a submission, be it a folder, a zip or one file. Archives are read in memory and never unpacked."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import cast
 
+from harness.data.table.data_files import DataFile
 from harness.errors import HarnessError
 
 MAX_FILES = 1000
@@ -14,22 +15,9 @@ MAX_BYTES = 256 * 2**20
 _WANTED = (".json", ".parquet", ".tsv", ".csv", ".jsonl", ".xlsx")
 
 
-@dataclass(frozen=True)
-class MemoryFile:
-    """A file held in memory, with the little of a path that the readers of text use."""
-
-    name: str
-    content: bytes
-
-    def __str__(self) -> str:
-        return self.name
-
-    def read_bytes(self) -> bytes:
-        return self.content
-
-    @property
-    def path(self) -> Path:
-        return cast(Path, self)
+def in_memory(name: str, content: bytes) -> DataFile:
+    """One of a submission's files, as the readers of tables take it."""
+    return DataFile(name, partial(io.BytesIO, content))
 
 
 def read_files(path: Path) -> dict[str, bytes]:

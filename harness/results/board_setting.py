@@ -93,4 +93,4 @@ def _source(setting: Setting, out: Path) -> str:
     path = (out / setting.source).resolve()
     if path.is_relative_to((out / "submissions").resolve()):
         raise HarnessError(f"{path} lies among the submissions, which may not bring their own task. Use --task.")
-    return str(path) if path.exists() or setting.source.startswith(".") else setting.source
+    return str(path) if path.exists() or "," in setting.source or setting.source.startswith(".") else setting.source

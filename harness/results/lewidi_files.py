@@ -8,13 +8,12 @@ import numpy as np
 
 from harness.data.items import Items
 from harness.data.labels import Prediction, Schema
-from harness.data.table.grids import decoded
-from harness.data.table.reading import Reading
+from harness.data.table.data_files import DataFile
 from harness.data.task import Dataset, Task
 from harness.errors import HarnessError
 from harness.names import fold
 from harness.progress import note
-from harness.results.archive import MemoryFile
+from harness.results.archive import in_memory
 from harness.results.predictions import Predictions, positions
 from harness.scoring.annotator_error import annotator_labels
 
@@ -25,9 +24,9 @@ MAX_LINE = 10_000
 _FILE = re.compile(r"(?P<set>.+)_(?:results|(?P<split>dev|test)_(?P<kind>soft|pe))\.tsv", re.IGNORECASE)
 
 
-def official_files(files: Mapping[str, bytes], where: str) -> dict[tuple[str, str | None], dict[str, MemoryFile]]:
+def official_files(files: Mapping[str, bytes], where: str) -> dict[tuple[str, str | None], dict[str, DataFile]]:
     """By folded set name and split, which 2023's names do not give: the files `results`, `soft` and `pe`."""
-    found: dict[tuple[str, str | None], dict[str, MemoryFile]] = {}
+    found: dict[tuple[str, str | None], dict[str, DataFile]] = {}
     for name, content in files.items():
         if parts := _FILE.fullmatch(name):
             member = SHORT_NAMES.get(fold(parts["set"]), fold(parts["set"]))
@@ -35,20 +34,22 @@ def official_files(files: Mapping[str, bytes], where: str) -> dict[tuple[str, st
                 kinds = found.setdefault((member, parts["split"] and parts["split"].lower()), {})
                 if (kind := (parts["kind"] or "results").lower()) in kinds:
                     raise HarnessError(f"{kinds[kind]} and {name} are for the same set. Remove one.")
-                kinds[kind] = MemoryFile(where if where.endswith(name) else f"{where}/{name}", content)
+                kinds[kind] = in_memory(where if where.endswith(name) else f"{where}/{name}", content)
     return found
 
 
-def _lines(file: MemoryFile) -> Iterator[tuple[str, str]]:
+def _lines(file: DataFile) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, with its place."""
-    for row, line in enumerate(decoded(file.path, Reading())[0].splitlines(), 1):
+    with file.text() as text:
+        lines = text.read().splitlines()
+    for row, line in enumerate(lines, 1):
         if len(line) > MAX_LINE:
             raise HarnessError(f"{file}, row {row} has more than {MAX_LINE:,} characters. Give one item a row.")
         if line.strip(' \t"'):
             yield f"{file}, row {row}", line.strip()
 
 
-def read_2023(file: MemoryFile) -> Prediction:
+def read_2023(file: DataFile) -> Prediction:
     """Rows of hard label, P(0) and P(1). They have no ids, and follow the order of the set's JSON."""
     rows = []
     for place, line in _lines(file):
@@ -66,7 +67,7 @@ def read_2023(file: MemoryFile) -> Prediction:
     return Prediction(table[..., 1:], table[..., 0].astype(int))
 
 
-def _lists(file: MemoryFile) -> tuple[list[str], list[tuple[str, np.ndarray]]]:
+def _lists(file: DataFile) -> tuple[list[str], list[tuple[str, np.ndarray]]]:
     """The ids of a 2025 file, and each row's place and numbers."""
     ids, rows = [], []
     for place, line in _lines(file):
@@ -111,7 +112,7 @@ def _votes(place: str, numbers: np.ndarray, schema: Schema) -> np.ndarray:
     return np.searchsorted(scale, numbers.reshape(heads, -1).T)
 
 
-def _own_annotators(votes: list[np.ndarray], items: Items, file: MemoryFile) -> list[np.ndarray]:
+def _own_annotators(votes: list[np.ndarray], items: Items, file: DataFile) -> list[np.ndarray]:
     """Some files for a small panel list all its members on every row, also for the items that some of them skipped."""
     annotators = items.annotators or []
     panel = sorted({name for names in annotators for name in names})
@@ -121,7 +122,7 @@ def _own_annotators(votes: list[np.ndarray], items: Items, file: MemoryFile) -> 
     return [each[[panel.index(name) for name in names]] for each, names in zip(votes, annotators, strict=True)]
 
 
-def read_2025(files: Mapping[str, MemoryFile], items: Items, schema: Schema) -> Predictions:
+def read_2025(files: Mapping[str, DataFile], items: Items, schema: Schema) -> Predictions:
     """A `soft` file, a `pe` file or both. With `pe` alone, the probabilities are the shares of its labels."""
     parts = {}
     for kind, file in files.items():

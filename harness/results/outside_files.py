@@ -9,15 +9,14 @@ from harness.data.catalog import builtin_paths
 from harness.data.definition import reading_keys
 from harness.data.items import Items
 from harness.data.loading import load_task
-from harness.data.table.formats import open_table
-from harness.data.table.grids import read_delimited
+from harness.data.table.formats import open_tables
 from harness.data.table.reading import Reading
 from harness.data.task import Dataset, Task
 from harness.errors import HarnessError
 from harness.names import fold
 from harness.progress import note
 from harness.results import lewidi_files
-from harness.results.archive import MemoryFile, read_files
+from harness.results.archive import in_memory, read_files
 from harness.results.board_setting import as_recorded, reading_for, setting_of
 from harness.results.manifest import Entry, Manifest, SetRecord
 from harness.results.prediction_table import read_table
@@ -155,12 +154,7 @@ def _tables(files: Mapping[str, bytes], path: Path, task: Task, split: str | Non
     ((name, content),) = files.items()
     where = str(path if path.name == name else path / name)
     datasets = {dataset.info.name: dataset for dataset in task.sets}
-    if name.lower().endswith((".csv", ".tsv")):
-        table = read_delimited(MemoryFile(where, content).path, Reading())
-    elif path.suffix.lower() == ".zip":
-        raise HarnessError(f"{where}: only a CSV or TSV table is read from a zip. Give the table itself.")
-    else:
-        table = open_table(path if path.is_file() else next(path.rglob(name)), Reading())
+    (table,) = open_tables(in_memory(where, content), Reading())
     predictions = read_table(table, task, split)
     if unsaid := {name: set(own[""].ids) for name, own in predictions.items() if "" in own}:
         split = split or _which_split(

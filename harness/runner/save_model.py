@@ -41,7 +41,8 @@ def keep(
     system = experiment.fitted(record.parameters, lab)
     parts = getattr(inspect.getmodule(plan.system), "PARTS", ()) if is_built_in(plan.system) else ()
     pairs = "second" in dataset.train.items.table.column_names
-    model = Model(*system.portable(), dataset.info.schema, pairs, system.name, parts)
+    columns = {role: dataset.columns[role][0] for role in ("text", "second")[: 1 + pairs] if role in dataset.columns}
+    model = Model(*system.portable(), dataset.info.schema, pairs, system.name, parts, columns)
     save(model, destination(folder, task, dataset.info.name), _card(experiment, task, record, scores, split))
 
 

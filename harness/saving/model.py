@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,10 +18,11 @@ from harness.data.items import Items
 from harness.data.labels import Prediction, Schema
 from harness.data.table.cells import cell
 from harness.errors import HarnessError
-from harness.files import atomic, check_writable
+from harness.files import KEPT, RECORD, atomic, check_writable, foreign, read_hashes, set_aside, sha256_of, write_hashes
 from harness.nn.calibration import Calibration
 from harness.nn.classifier import Predictor
 from harness.nn.hardware import Hardware
+from harness.progress import note
 from harness.saving import transformers_layout
 from harness.saving.serialise import ModelReader, ModelWriter
 
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 FORMAT = 1
-DESCRIPTION, TENSORS = "harness.json", "harness.safetensors"
+DESCRIPTION, TENSORS, CARD = "harness.json", "harness.safetensors", "README.md"
 MOST_BYTES = 10_000_000
 CHUNK = 2048
 
@@ -43,6 +45,8 @@ class Model:
     system: str
     parts: Sequence[Any] = ()
     """The dataclasses and functions of a built-in system that its predictor is made of."""
+    trained_on: Mapping[str, str] = field(default_factory=dict)
+    """The table's column for `text` and for `second`, if the model learnt from a table."""
 
     def prediction(self, items: Items) -> Prediction:
         return self.calibration.apply(self.predictor.probabilities(items))
@@ -85,13 +89,15 @@ def _typed(texts: str | Iterable[str]) -> list[str]:
 
 
 def check_destination(folder: Path) -> None:
-    """Only an empty folder, or one that holds a saved model and nothing else, may be replaced."""
+    """Only an empty folder, or one that holds a saved model as it was written and nothing else, may be replaced."""
     check_writable(folder.absolute().parent)
     if not folder.exists():
         return
-    ours = _described(folder).get("files", []) if (folder / DESCRIPTION).is_file() else []
-    if folder.is_file() or any(name not in [*ours, DESCRIPTION] for name in _files(folder)):
+    ours = [*_described(folder).get("files", []), DESCRIPTION, RECORD] if (folder / DESCRIPTION).is_file() else []
+    if folder.is_file() or any(name not in ours and not (ours and name.endswith(KEPT)) for name in _files(folder)):
         raise HarnessError(f"{folder} holds other things than a saved model. Give --save-model a new folder.")
+    if edited := foreign(folder, hashes := read_hashes(folder / RECORD), hashes):
+        raise HarnessError(f"{folder / edited[0]} was edited. Move it away, or give --save-model a new folder.")
     if Path.cwd().is_relative_to(folder.resolve()):
         raise HarnessError(f"{folder} is the current folder, which cannot be replaced. Give --save-model a new one.")
 
@@ -115,13 +121,20 @@ def save(model: Model, folder: Path, card: str) -> None:
             "kind": model.schema.kind,
             "classes": model.schema.classes,
             "pairs": model.pairs,
+            "columns": dict(model.trained_on),
             "temperature": model.calibration.temperature,
             "thresholds": None if thresholds is None else thresholds.tolist(),
             "model": writer.node(model.predictor),
         }
         save_file(writer.tensors, scratch / TENSORS)
-        (scratch / "README.md").write_bytes(card.encode())
+        (scratch / CARD).write_bytes(card.encode())
         (scratch / DESCRIPTION).write_text(json.dumps(description | {"files": _files(scratch)}, indent=1))
+        write_hashes(scratch / RECORD, {name: sha256_of(scratch / name) for name in _files(scratch)})
+        if not read_hashes(folder / RECORD):  # release 0.1.0 recorded no hashes, so an edit cannot be seen
+            for name in foreign(folder, [CARD, DESCRIPTION], read_hashes(scratch / RECORD)):
+                note(f"{folder / name} may have been edited, so it is kept as {set_aside(folder / name).name}.")
+        for kept in folder.glob(f"*{KEPT}"):
+            shutil.copy2(kept, scratch)
 
 
 def _described(folder: Path) -> dict[str, Any]:
@@ -156,7 +169,8 @@ def load(folder: str | Path, device: str | None = None) -> Model:
         predictor = ModelReader(folder, parts, load_file(folder / TENSORS), hardware).value(facts["model"])
         thresholds = None if facts["thresholds"] is None else np.array(facts["thresholds"], float)
         calibration, schema = Calibration(facts["temperature"], thresholds), Schema(facts["kind"], (*facts["classes"],))
-        return Model(predictor, calibration, schema, facts["pairs"], facts["system"], parts)
+        columns = {role: str(name) for role, name in facts.get("columns", {}).items()}
+        return Model(predictor, calibration, schema, facts["pairs"], facts["system"], parts, columns)
     except (
         AttributeError,
         ImportError,

@@ -145,7 +145,7 @@ def test_votes_without_text_get_the_annotator_half_without_torch(tmp_path):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (lambda: plain(20).rename(columns={"text": "sms"}), {}, "--column text=NAME"),
+        (lambda: plain(20).rename(columns={"text": "sms"}), {}, "--column text=sms"),
         (lambda: plain(20).drop(columns="text"), {}, "nothing can be checked"),
         (lambda: plain(20), {"aggregate": "mace"}, "several named annotators"),
         (lambda: plain(20), {"aggregate": "macé?x"}, "mace"),

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.data.loading import load_task
-from harness.data.table import formats, grids
+from harness.data.table import data_files
 from harness.errors import HarnessError
 
 TEXTS = ['"Déjà vu", she said; twice', "two\nlines", "NA", "5 € a\tpiece", *(f"plain text {n}" for n in range(8))]
@@ -89,8 +89,8 @@ def test_a_workbook_s_sheet_is_found_or_asked_for(tmp_path, clean, monkeypatch):
         assert load_task(path, reading={"sheet": "Copy" if title == "Copy" else None}).identity == clean
     with pytest.raises(HarnessError, match=r"Votes, Copy.*--sheet"):
         load_task(path)
-    monkeypatch.setattr(grids, "MOST_BYTES", 1000)
-    with pytest.raises(HarnessError, match="unpacks to more than"):
+    monkeypatch.setattr(data_files, "MOST_BYTES", path.stat().st_size)
+    with pytest.raises(HarnessError, match="unpacked, holds over"):
         load_task(path)
 
 
@@ -187,7 +187,7 @@ def test_a_broken_file_gets_a_message_with_its_place(save, name, content, messag
 
 
 def test_a_file_over_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr(formats, "MOST_BYTES", 100)
+    monkeypatch.setattr(data_files, "MOST_BYTES", 100)
     with pytest.raises(HarnessError, match="the limit for a table"):
         load_task(save([HEADER, *ROWS]))
 

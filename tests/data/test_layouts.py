@@ -63,14 +63,14 @@ def test_single_labels_load_equal_in_all_four_layouts(save):
         [["text", "ann1", "ann2"], *([text, *[label, ""][:: (-1) ** n]] for n, (text, label) in enumerate(FILLER))],
         [["text", *CLASSES], *([text, *(int(label == name) for name in CLASSES)] for text, label in FILLER)],
     ]
-    first, *others = (load(save(table)) for table in tables)
+    first, *others = (load(save(table), classes=CLASSES) for table in tables)
     assert all(by_text(other) == by_text(first) for other in others)
     assert first.info.metric == "f1_macro"
 
 
 def test_shares_become_soft_labels(save):
     rows = [[f"text {n}", "0,25", "75%"] for n in range(6)]
-    data = load(save([["text", "ham", "spam"], *rows], delimiter=";"))
+    data = load(save([["text", "p_ham", "p_spam"], *rows], delimiter=";"))
     assert by_text(data)["text 0"][1:3] == ("spam", [[0.25, 0.75]])
     assert data.info.metric == "soft_ce"
 
@@ -93,11 +93,11 @@ def test_a_comma_in_a_class_name_is_not_a_list(save):
     assert load(save([["text", "label"], *rows])).info.schema.classes == ("no", "yes, surely")
 
 
-def test_spellings_of_a_label_are_one_class_and_na_is_kept(save):
-    labels = ["Positive", "Positive", "positive ", "POSITIVE", "1", "1", "1.0", "NA", "None", "null"]
+def test_spellings_of_a_label_are_one_class_and_none_is_kept(save):
+    labels = ["Positive", "Positive", "positive ", "POSITIVE", "1", "1", "1.0", "None", "None", "null"]
     texts = ["NA", "None", "null", *(f"text {n}" for n in range(7))]
     data = load(save([["text", "label"], *zip(texts, labels, strict=True)]))
-    assert data.info.schema.classes == ("1", "NA", "None", "null", "Positive")
+    assert data.info.schema.classes == ("1", "None", "null", "Positive")
     assert set(by_text(data)) == set(texts)
 
 
@@ -113,7 +113,7 @@ def test_blank_anonymous_and_repeated_votes(save):
     found = by_text(task.sets[0])
     assert found["x"][3] == ["fine", "fine", "good"]
     assert "y" not in found
-    assert "Dropped 1 items with no vote: row 7." in task.notes
+    assert "Dropped 1 items with no vote: my.csv, row 7." in task.notes
 
 
 def test_ties_favour_no_class_and_ignore_the_order_of_rows(save):
@@ -178,7 +178,8 @@ def test_stated_columns_win_and_other_fields_never_reach_the_items(save):
 
 def test_a_label_used_once_is_pointed_out(save):
     assert any(
-        "'goood' (row 2)" in note for note in load_task(save([["text", "label"], ["x", "goood"], *FILLER])).notes
+        "'goood'. Check my.csv, row 2" in note
+        for note in load_task(save([["text", "label"], ["x", "goood"], *FILLER])).notes
     )
 
 
@@ -209,17 +210,21 @@ def test_only_plain_english_gets_english_encoders(save, texts, language):
 @pytest.mark.parametrize(
     ("rows", "reading", "message"),
     [
-        ([["words", "label"], *FILLER], {}, "--column text=NAME"),
+        ([["words", "label"], *FILLER], {}, "--column text=words"),
         ([["text", "label"], *FILLER], {"columns": {"label": "lable"}}, "Did you mean label"),
         ([["text", "label", "label"], ["x", "a", "b"]], {}, "could each be the label"),
-        ([["text", "al", "bo"], ["x", 1, 1], ["y", 0, 1], ["z", 0, 0]], {}, "al, bo are ambiguous"),
+        ([["text", "al", "bo"], ["x", 1, 1], ["y", 0, 1], ["z", 0, 0]], {}, "--column flags=al,bo"),
         ([["text", "label"], *FILLER], {"classes": ["bad", "good"]}, "row 3, column 'label': 'fine' is not one of"),
         ([["text", "label"], *FILLER], {"kind": "ordinal"}, "--classes LOW"),
         ([["text", "label"], ["x", "#REF!"]], {}, "row 2, column 'label'.*spreadsheet"),
         ([["text", "label"], ["x", "a"], ["y", "a"]], {}, "two or more different classes"),
         ([["text", "label"], ["x", "a"], ["y", "b"]], {}, "too few different texts"),
         ([["text", "label"], *([n, f"free {n}"] for n in range(40))], {}, "do not look like classes"),
-        ([["id", "text", "label"], [1, "x", "a"], [1, "y", "b"]], {}, "row 3, column 'id'.*another text in row 2"),
+        (
+            [["id", "text", "label"], [1, "x", "a"], [1, "y", "b"]],
+            {},
+            "row 3, column 'id'.*another text in my.csv, row 2",
+        ),
         ([["text", "label", "split"], ["x", "a", "holdout"]], {}, "row 2, column 'split'"),
         ([["text", "n_a", "n_b"], ["x", 1, 2], ["y", -1, 3]], {}, "row 3, column 'n_a'"),
         ([["id", "text", "label", "gold"], [1, "x", "a", "a"], [1, "x", "a", "b"]], {}, "row 3, column 'gold'"),

@@ -74,7 +74,7 @@ def test_a_fault_far_into_a_file_is_named(tmp_path, name, head, line, fault, mes
 @pytest.mark.parametrize(("name", "line"), [("a.csv", "%s\n"), ("a.txt", "%s\n"), ("a.jsonl", '{"text": "%s"}\n')])
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name, line):
     monkeypatch.setattr("harness.data.table.streaming.TABLE_ROWS", 50)
-    monkeypatch.setattr("harness.data.table.decoding.HEAD", 20_000)
+    monkeypatch.setattr("harness.data.table.data_files.SAMPLE", 20_000)
     (tmp_path / name).write_text("text\n" * name.endswith("csv") + 2000 * (line % ("word " * 600)))
     next(read_items(tmp_path / name, second=False, size=1))  # imports
     tracemalloc.start()

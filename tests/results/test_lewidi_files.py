@@ -11,7 +11,7 @@ from harness.data.items import Items
 from harness.data.labels import Schema
 from harness.data.loading import load_task
 from harness.errors import HarnessError
-from harness.results.archive import MemoryFile
+from harness.results.archive import in_memory
 from harness.results.lewidi_files import read_2023, read_2025
 from harness.results.outside_files import receive, score
 from harness.results.scores import score_submission
@@ -24,7 +24,14 @@ def test_real_files_enter_rank_and_export_with_their_known_scores(samples, tmp_p
     for folder in sorted((samples / "lewidi-submissions").iterdir()):
         received, task = receive(folder, tasks[folder.name[:4]], None)
         entry = as_outside(
-            received, task, tmp_path, name=folder.name, team=None, description="", profile="quick", split=None
+            received,
+            task,
+            tmp_path,
+            name=folder.name,
+            team=None,
+            description="",
+            board={"profile": "quick"},
+            split=None,
         )
         enter(entry, task, tmp_path)
         export(entry, task, tmp_path / "res.zip", split=None, seed=None, replace=True)
@@ -69,15 +76,15 @@ def test_an_exported_zip_scores_as_the_chosen_seed(tmp_path):
 
 
 def test_2023_rows_keep_their_own_hard_label_and_a_header_is_named():
-    read = read_2023(MemoryFile("f", "1\t0.6\t0.4\r\n\r\n0\t0,25\t0,75\r\n".encode("utf-8-sig")))
+    read = read_2023(in_memory("f", "1\t0.6\t0.4\r\n\r\n0\t0,25\t0,75\r\n".encode("utf-8-sig")))
     assert read.labels.tolist() == [[1], [0]] and read.probabilities.tolist() == [[[0.6, 0.4]], [[0.25, 0.75]]]
     with pytest.raises(HarnessError, match=r"f, row 1 .* no header"):
-        read_2023(MemoryFile("f", b"hard\tp0\tp1\n0\t1\t0\n"))
+        read_2023(in_memory("f", b"hard\tp0\tp1\n0\t1\t0\n"))
 
 
 def test_2025_labels_for_the_whole_panel_are_matched_by_annotator():
     items = Items.of(["x", "y"], annotators=[["a", "c"], ["a", "b", "c"]])
-    file = MemoryFile("f", b"1\t[[1, 1, 1], [0, 0, 0]]\n0\t[[0, 0, 1], [1, 1, 0]]\n")
+    file = in_memory("f", b"1\t[[1, 1, 1], [0, 0, 0]]\n0\t[[0, 0, 1], [1, 1, 0]]\n")
     read = read_2025({"pe": file}, items, Schema("multi", ("p", "q"))).seeds[0]
     assert read.annotator_labels.tolist() == [[0, 1], [1, 0], [1, 0], [1, 0], [1, 0]]
     np.testing.assert_allclose(read.probabilities[..., 1], [[0.5, 0.5], [1, 0]])

@@ -130,7 +130,7 @@ def test_a_cut_off_archive_is_refused(table, demo, tmp_path):
 
 @given(st.text('01.,-e[] \t\n"naif', max_size=30) | st.just("0\t" + "[" * 5000))
 def test_any_text_in_an_official_file_is_read_or_refused(text):
-    file, items = archive.File("f.tsv", text.encode()), Items.of(["x"], annotators=[["a"]])
+    file, items = archive.in_memory("f.tsv", text.encode()), Items.of(["x"], annotators=[["a"]])
     readers = [
         lambda kind=kind: lewidi_files.read_2025({kind: file}, items, Schema("single", ("0", "1")))
         for kind in ("soft", "pe")
@@ -145,7 +145,9 @@ def test_any_text_in_an_official_file_is_read_or_refused(text):
 def entered(table, task, out, name="mine", team=None, **options):
     table.to_csv(out / "p.csv")
     received, _ = receive(out / "p.csv", task, None)
-    entry = as_outside(received, task, out, name=name, team=team, description="", profile="quick", split=None)
+    entry = as_outside(
+        received, task, out, name=name, team=team, description="", board={"profile": "quick"}, split=None
+    )
     return enter(entry, task, out, **options)
 
 

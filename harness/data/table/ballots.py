@@ -1,147 +1,176 @@
 """The votes in a table, in one form whatever its layout."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
-from harness.data.table.cells import Table, Value, plain_id, shown
+import numpy as np
+
+from harness.data.table.audit_sheet import ORIGINAL
+from harness.data.table.cells import BadCell, Column, Table, from_json, shown
 from harness.data.table.class_names import class_key, number
-from harness.data.table.columns import ColumnRoles, class_of_column
-from harness.data.table.reading import Kind
+from harness.data.table.columns import class_of_column
+from harness.data.table.grouping import plain_id
+from harness.data.table.reading import Reading
 from harness.names import fold
 
 FLAGS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
-PAIRS = "(votes)"  # a column whose cells hold an annotator and a label for each vote
+DESCRIBING = ("gold", "stated", ORIGINAL)
+"""The columns whose label describes the item, and is no vote."""
 _BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
 _LIST_PART = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
-_DECIMAL_COMMA = re.compile(r"-?\d+,[05]0*")
-_SEPARATOR = re.compile("[,;|]")
 
 
 class Ballot(NamedTuple):
-    row: int
     column: str
-    annotator: str | None
+    annotator: str
     labels: tuple[str, ...]
     """One label or, in a multi-label task, any number."""
     weight: float = 1
+    """A count or a share. A ballot of weight 0 only declares its classes."""
 
 
-def _pieces(text: str) -> tuple[str, ...]:
+class Ballots(NamedTuple):
+    rows: np.ndarray
+    """Where in the table each ballot is from."""
+    cast: Column
+
+    def take(self, at: np.ndarray) -> "Ballots":
+        return Ballots(self.rows[at], self.cast.take(at))
+
+
+def _pieces(text: Any) -> Any:
+    if not isinstance(text, str):
+        return text
     inner = text[1:-1] if _BRACKETED.fullmatch(text) else text
-    return tuple(filter(None, ("".join(groups).strip() for groups in _LIST_PART.findall(inner))))
+    return tuple(filter(None, ("".join(parts).strip() for parts in _LIST_PART.findall(inner))))
 
 
-def _holds_lists(values: set[str], column: str, kind: Kind | None) -> bool:
+def _holds_lists(values: set[str], title: str, reading: Reading) -> bool:
     """Whether separators in these cells part several labels, as against being in a class's name."""
-    separated = {value for value in values if _SEPARATOR.search(value)}
-    if kind == "multi" or (values and all(map(_BRACKETED.fullmatch, values))):
+    separated = {value for value in values if re.search("[,;|]", value)}
+    if reading.kind == "multi" or (values and all(map(_BRACKETED.fullmatch, values))):
         return True
-    if fold(column) in ("votes", "annotations", "labels"):
+    if fold(title) in ("votes", "annotations", "labels", "annotatorlabels"):
         return bool(separated)
-    if all(map(_DECIMAL_COMMA.fullmatch, separated)):
+    if all(re.fullmatch(r"-?\d+,[05]0*", value) for value in separated):  # decimal commas
         return False
     alone = {class_key(value) for value in values - separated}
     pieces = [[class_key(piece) for piece in _pieces(value)] for value in separated]
     return any(len(set(own)) < len(own) or sum(piece in alone for piece in own) > 1 for own in pieces)
 
 
-def parsed(table: Table, column: str, kind: Kind | None) -> list[Value]:
+def _unwrapped(value: Any) -> Any:
+    """Nested JSON in a cell as values, and Label Studio's objects as their labels. A taxonomy's path is one label."""
+    value = from_json(value) if isinstance(value, str) and re.match(r"\{|\[\s*[\[{]", value) else value
+    inner = value[0] if isinstance(value, tuple) and len(value) == 1 else value
+    if not (isinstance(inner, dict) and len(inner) == 1 and inner.keys() & {"choices", "rating", "taxonomy"}):
+        return value
+    (labels,) = inner.values()
+    if isinstance(labels, tuple):
+        return tuple(" > ".join(map(str, path)) if isinstance(path, tuple) else path for path in labels)
+    return labels
+
+
+def _labels_in(table: Table, name: str, reading: Reading) -> Column:
     """A column of labels, with lists that were written as text made into lists."""
-    cells = [v["choices"] if isinstance(v, dict) and set(v) == {"choices"} else v for v in table.columns[column]]
-    texts = {value for value in cells if value and isinstance(value, str)}
-    if not _holds_lists(texts, column, kind):
-        return cells
-    lists = {text: _pieces(text) for text in texts}
-    return [lists.get(value, value) if isinstance(value, str) else value for value in cells]
+    column = table[name].map(_unwrapped)
+    texts = {value for value in column.values if value and isinstance(value, str)}
+    holds_lists = _holds_lists(texts, table.titles.get(name, name), reading)
+    return column.map(lambda value: value and _pieces(value)) if holds_lists else column
 
 
-def _ballot(table: Table, row: int, column: str, annotator: Value | None, value: Value) -> Iterator[Ballot]:
-    labels = (value,) if isinstance(value, str) else value
-    if isinstance(labels, dict) or not all(isinstance(part, str) for part in (*labels, annotator or "")):
-        raise table.fault(row, column, f"{shown(value)} is not a label. Name another column with --column.")
-    if any(label in SPREADSHEET_ERRORS for label in labels):
-        raise table.fault(row, column, f"{shown(value)} is a spreadsheet's error, not a label. Correct or clear it.")
-    if value != "":
-        yield Ballot(row, column, plain_id(str(annotator or "")) or None, tuple(filter(None, labels)))  # type: ignore[arg-type]
+def _cast(table: Table, name: str, cells: Column, votes: Callable[[Any], Iterable[Any]], reading: Reading) -> Ballots:
+    """`votes` gives, for the value in a cell, each vote's annotator, label or labels, and perhaps weight."""
+
+    def checked(value: Any) -> Iterator[Ballot]:
+        for annotator, given, *weight in votes(value):
+            labels = (given,) if isinstance(given, str) else given
+            if isinstance(labels, dict) or not all(isinstance(part, str) for part in (*labels, annotator or "")):
+                raise BadCell(f"{shown(given)} is not a label. Name another column, or a field as in label=a.b.")
+            if SPREADSHEET_ERRORS.intersection(labels).difference(reading.missing):
+                raise BadCell(f"{shown(given)} is a spreadsheet's error, not a label. Correct or clear it.")
+            if given != "":
+                yield Ballot(name, plain_id(annotator or ""), tuple(filter(None, labels)), *weight)
+
+    lists = table.apply(name, lambda value: tuple(checked(value)), cells)
+    lengths = np.array([len(own) for own in lists.values])
+    sizes, starts = lengths[lists.codes], (np.cumsum(lengths) - lengths)[lists.codes]
+    at = np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+    return Ballots(np.repeat(np.arange(len(table), dtype=np.int32), sizes), Column.of(chain(*lists.values)).take(at))
 
 
-def one_a_row(table: Table, column: str, kind: Kind | None, annotator: str | None = None) -> Iterator[Ballot]:
-    """The labels in a column that has at most one vote in a cell."""
-    for row, value in enumerate(parsed(table, column, kind)):
-        yield from _ballot(table, row, column, annotator, value)
-
-
-def _label_column(table: Table, layout: ColumnRoles, kind: Kind | None) -> Iterator[Ballot]:
-    column = layout.one["label"]
-    values = parsed(table, column, kind)
-    who = table.columns[layout.one["annotator"]] if "annotator" in layout.one else [""] * len(table)
-    lists = [value for value in values if isinstance(value, tuple)]
-    # A list is several votes, or one vote for several labels.
-    if "annotator" in layout.one:
-        panels = [_pieces(name) if isinstance(name, str) else name for name in who] if lists else []
-        several = fold(layout.one["annotator"]).endswith("s") and any(len(panel) > 1 for panel in panels)
-        several = several or any(isinstance(name, tuple) for name in who)
-    elif kind is None:
-        several = fold(column) in ("votes", "annotations") or any(len(set(map(str, own))) < len(own) for own in lists)
+def _by_row(table: Table, name: str, reading: Reading) -> Ballots:
+    """A column with a vote or a list of votes in each cell. A list may also be one vote for several labels."""
+    labels, who = _labels_in(table, name, reading), table["annotator"]
+    lists = [value for value in labels.values if isinstance(value, tuple)]
+    panels = who.take(labels.array(lambda value: isinstance(value, tuple))).values
+    if name != "label" and reading.kind != "multi":
+        several = True
+    elif "annotator" in table.columns:
+        several = fold(table.titles.get("annotator", "")).endswith("s") and any(len(_pieces(p)) > 1 for p in panels)
+    elif reading.kind is None:
+        several = fold(table.titles[name]) in ("votes", "annotations") or any(len(set(v)) < len(v) for v in lists)
     else:
-        several = kind != "multi"
-    for row, (value, name) in enumerate(zip(values, who, strict=True)):
-        votes: list[tuple[Value | None, Value]] = [(name, value)]
+        several = reading.kind != "multi"
+
+    def votes(pair: tuple[Any, Any]) -> Iterable[Any]:
+        value, names = pair
         if isinstance(value, dict):
-            votes = list(value.items())
-        elif isinstance(value, tuple) and (several or any(isinstance(part, tuple) for part in value)):
-            names = (_pieces(name) if isinstance(name, str) else name) or [None] * len(value)
-            if len(names) != len(value):
-                raise table.fault(row, column, f"{len(value)} votes for {len(names)} annotators. Give each one vote.")
-            votes = list(zip(names, value, strict=True))
-        for annotator, label in votes:
-            yield from _ballot(table, row, column, annotator, label)
+            return value.items()
+        if isinstance(value, tuple) and (several or any(isinstance(part, tuple) for part in (names, *value))):
+            if len(names := _pieces(names) or [""] * len(value)) != len(value):
+                raise BadCell(f"{len(value)} votes for {len(names)} annotators. Give each one vote.")
+            return zip(names, value, strict=True)
+        return [(names or ("" if name == "label" else table.titles[name]), value)] if value != "" else []
+
+    return _cast(table, name, Column.zipped(labels, who), votes, reading)
 
 
-def _counts(table: Table, columns: list[str]) -> Iterator[Ballot]:
-    for column in columns:
-        for row, value in enumerate(table.columns[column]):
-            for label, count in value.items() if isinstance(value, dict) else [(class_of_column(column), value)]:
-                if isinstance(count, tuple):  # the annotators who chose the class
-                    yield from (ballot for name in count for ballot in _ballot(table, row, column, name, label))
-                elif isinstance(count, dict) or (weight := number(count or "0")) is None or not 0 <= weight <= 1e4:
-                    raise table.fault(
-                        row, column, f"{shown(count)} is not a count or share from 0 to 10,000. Correct it."
-                    )
-                elif weight or row == 0:  # a class that nobody chose is still a class
-                    yield Ballot(row, column, None, (label,), weight)
-
-
-def _flags(table: Table, layout: ColumnRoles) -> Iterator[Ballot]:
-    columns = layout.many["flags"]
-    who = table.texts(layout.one["annotator"]) if "annotator" in layout.one else [""] * len(table)
-    yield Ballot(0, columns[0], None, tuple(columns), 0)
-    for row, values in enumerate(zip(*map(table.texts, columns), strict=True)):
-        flags = [FLAGS.get(class_key(value)) for value in values]
-        if None in flags:
-            raise table.fault(row, columns[flags.index(None)], f"{shown(values[flags.index(None)])} should be 0 or 1.")
-        if any(values):
-            yield Ballot(
-                row,
-                columns[0],
-                plain_id(who[row]) or None,
-                tuple(c for c, flag in zip(columns, flags, strict=True) if flag),
+def _counts(table: Table, name: str, reading: Reading) -> Ballots:
+    def votes(value: Any) -> Iterator[Any]:
+        for label, count in value.items() if isinstance(value, dict) else [(class_of_column(title), value)]:
+            weight = (
+                None if isinstance(count, dict | tuple) else 0 if count in reading.missing else number(count or "0")
             )
+            if isinstance(count, tuple):  # the annotators who chose the class
+                yield from ((annotator, label) for annotator in count)
+            elif weight is None or not 0 <= weight <= 1e4:
+                raise BadCell(f"{shown(count)} is not a count or share from 0 to 10,000. Correct it.")
+            elif weight or (value == table[name][0] and (value or len(plural) > 1)):
+                yield "", label, weight  # a class that nobody chose is still a class
+
+    title, plural = table.titles[name], [key for key in table.columns if key.startswith("counts:")]
+    found = _cast(table, name, table[name], votes, reading)
+    return found.take((found.rows == 0) | found.cast.array(lambda ballot: ballot.weight))
 
 
-def ballots(table: Table, layout: ColumnRoles, kind: Kind | None) -> list[Ballot]:
-    """Every vote. One with a weight of 0 only declares classes."""
-    if layout.many.get("votes") == [PAIRS]:
-        cast: Iterator[tuple[Any, ...]] = (
-            (row, *pair) for row, pairs in enumerate(table.columns[PAIRS]) for pair in pairs
-        )
-        return [ballot for row, name, label in cast for ballot in _ballot(table, row, "votes", name, label)]
-    if "votes" in layout.many:
-        return [ballot for column in layout.many["votes"] for ballot in one_a_row(table, column, kind, column)]
-    if "counts" in layout.many:
-        return list(_counts(table, layout.many["counts"]))
-    if "flags" in layout.many:
-        return list(_flags(table, layout))
-    return list(_label_column(table, layout, kind)) if "label" in layout.one else []
+def _flags(table: Table, names: list[str], reading: Reading) -> Iterator[Ballots]:
+    def flag(value: Any) -> bool | None:
+        if value not in reading.missing and class_key(str(value)) not in FLAGS:
+            raise BadCell(f"{shown(value)} should be 0 or 1.")
+        return FLAGS[class_key(value)] if value and value not in reading.missing else None
+
+    def chosen(flags: tuple[bool | None, ...]) -> Any:
+        return "" if set(flags) == {None} else tuple(title for title, on in zip(titles, flags, strict=True) if on)
+
+    titles = tuple(table.titles[name] for name in names)
+    labels = Column.zipped(*(table.apply(name, flag) for name in names)).map(chosen)
+    yield Ballots(np.zeros(1, np.int32), Column.of([Ballot(names[0], "", titles, 0)]))
+    yield _cast(table, names[0], Column.zipped(table.texts("annotator"), labels), lambda pair: [pair], reading)
+
+
+def ballots(table: Table, reading: Reading) -> Ballots:
+    """Every vote, and every label that describes an item."""
+    votes, counts, flags = ([n for n in table.columns if n.startswith(r)] for r in ("votes:", "counts:", "flags:"))
+    alone = [name for name in votes if len(votes) == 1 or name == "votes:votes"]
+    found = [_by_row(table, name, reading) for name in ("label", *alone) if name in table.columns]
+    found += [_counts(table, name, reading) for name in counts]
+    found += _flags(table, flags, reading) if flags else []
+    for name in (name for name in (*votes, *DESCRIBING) if name in table.columns and name not in alone):
+        who = Column.constant(table.titles[name] if name in votes else "", len(table))
+        cells = Column.zipped(who, _labels_in(table, name, reading))
+        found.append(_cast(table, name, cells, lambda pair: [pair], reading))
+    return Ballots(np.concatenate([own.rows for own in found]), Column.joined([own.cast for own in found]))

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
 
@@ -19,10 +19,16 @@ _DECIMAL = re.compile(r"[+-]?(\d{1,15}([.,]\d{0,20})?|\.\d{1,20})(e[+-]?\d{1,2})
 
 @lru_cache(maxsize=1 << 16)
 def class_key(label: str) -> str:
-    """The form in which labels are compared: without case, extra spaces or a full stop, and numbers by their value."""
+    """The form in which labels are compared: without case, extra spaces or a full stop, and numbers by their value.
+
+    Zeros after other decimals count, as codes such as 1.1 and 1.10 differ. Only 1.0 and 1.50 are surely numbers.
+    """
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("\u2212", "-").split())
     key = key.removesuffix(".") or key
-    return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}" if _DECIMAL.fullmatch(key) else key
+    if not _DECIMAL.fullmatch(key):
+        return key
+    value = Decimal(key.replace(",", "."))
+    return f"{value if 2 * value != round(2 * value) else value.normalize() + 0:f}"
 
 
 def number(text: str) -> float | None:
@@ -34,19 +40,12 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def schema_of(labels: Iterable[str], kind: Kind, where: str) -> Schema:
-    """The classes that these labels name, each in its commonest spelling: numbers in order, words alphabetically."""
+def schema_of(labels: Mapping[str, int], kind: Kind, where: str) -> Schema:
+    """The classes that these counted labels name, in their commonest spellings: by value, or else alphabetically."""
     spelt: dict[str, Counter[str]] = defaultdict(Counter)
-    for label, count in Counter(labels).items():
+    for label, count in labels.items():
         spelt[class_key(label)][" ".join(label.split())] += count
     names = {key: min(counts, key=lambda name: (-counts[name], name)) for key, counts in spelt.items()}
-    once = sum(counts.total() == 1 for counts in spelt.values())
-    if len(names) > MOST_CLASSES or once > max(20, 0.8 * len(names)):
-        raise HarnessError(
-            f"{where} has {len(names):,} different labels, {once:,} of them used once, such as "
-            f"{listed(names.values(), 3)}. Those do not look like classes, of which there may be {MOST_CLASSES:,}. "
-            "Name the right column with --column label=NAME."
-        )
     values = {key: value for key in names if (value := number(key)) is not None}
     if len(values) < len(names):
         if kind == "ordinal":
@@ -56,4 +55,4 @@ def schema_of(labels: Iterable[str], kind: Kind, where: str) -> Schema:
     if kind == "ordinal" and whole and max(values.values()) - min(values.values()) < MOST_CLASSES:
         steps = range(int(min(values.values())), int(max(values.values())) + 1)  # a step that nobody chose still counts
         return Schema(kind, tuple(names.get(str(step), str(step)) for step in steps))
-    return Schema(kind, tuple(names[key] for key in sorted(names, key=values.__getitem__)))
+    return Schema(kind, tuple(names[key] for key in sorted(names, key=lambda key: (values[key], key))))

@@ -1,29 +1,28 @@
-"""Which column plays which role. What the user states wins; a real ambiguity is an error."""
+"""Which column plays which role: as the user states, as a known tool names them, or by the documented names."""
 
 import re
+import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
+from harness.data.table.asking import ask
 from harness.data.table.cells import Table, listed
-from harness.data.table.class_names import class_key, number
+from harness.data.table.class_names import class_key
 from harness.data.table.reading import PLURAL_ROLES, ROLES, Reading
 from harness.errors import HarnessError
 from harness.names import fold, match
 
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 # For each role, patterns of folded names. The first that matches any column decides.
 _KNOWN = {
+    "second": ("second|secondtext|textpair|context|premise|sentence2|question2|text[2b]",),
     "text": (
         "text|hypothesis|sentence1|question1|text[1a]",
         "sentence|tweet|review|comment|content|body|message|document|utterance|reply|.+(text|body)",
         "post|headline|title|description|question",
     ),
-    "second": ("second|secondtext|textpair|context|premise|sentence2|question2|text[2b]",),
     "split": ("split|subset|partition",),
     "gold": ("gold|gt|truth|groundtruth|(gold|true|groundtruth)(label|class|answer)s?",),
     "annotator": ("(annotator|rater|worker|coder|judge|labell?er|reviewer|contributor|amtworker)(id|name)?s?",),
@@ -35,7 +34,7 @@ _KNOWN = {
     ),
 }
 _PER_ANNOTATOR = re.compile(
-    r"(annotator|ann|rater|worker|coder|judge|labell?er|label|vote|rating|a|r)[\s_.-]*\d+(?:[\s_.-]+(.+))?"
+    r"(?:(annotator|ann|rater|worker|coder|judge|labell?er)|(label|vote|rating|a|r))[\s_.-]*\d+(?:[\s_.-]+(.+))?"
     r"|(annotator|rater|worker|coder|judge)[\s_.-]+(?!ids?$|name|group|age|gender|count|agreement).+",
     re.IGNORECASE,
 )
@@ -44,201 +43,209 @@ _PER_CLASS = re.compile(
     r"(?:(?:count|n|num|votes|share|p|prob)[\s_.]+(.+)|(.+)[\s_.]+(?:count|votes|share|prob))",
     re.IGNORECASE,
 )
-FEW_CLASSES = 30
-FILE_SPLIT = "(file)"  # the column added to say which of a task's files a row is from
 
 
-@dataclass(eq=False)
-class ColumnRoles:
-    one: dict[str, str] = field(default_factory=dict)
-    """The column of each role that has one."""
-    many: dict[str, list[str]] = field(default_factory=dict)
-    """The columns of `votes`, `counts` or `flags`, if the table has such."""
+@dataclass(frozen=True)
+class Tool:
+    """One entry of tools.toml. Patterns match whole column names, and their group is the name that the user chose."""
 
-    @property
-    def used(self) -> set[str]:
-        return {*self.one.values(), *(name for names in self.many.values() for name in names)}
+    name: str = ""
+    marks: Sequence[str] = ()
+    """Patterns that each match some column of every such export."""
+    inputs: str = ""
+    """The pattern of the columns that annotators saw, if their names say so."""
+    answers: str = ""
+    """The pattern of the columns that annotators filled in, if their names say so."""
+    own: str = ""
+    """The pattern of the tool's own columns, whose names must not be taken for documented ones."""
+    item: str = ""
+    """The pattern of the columns that tell items apart."""
+    roles: dict[str, list[str]] = field(default_factory=dict)
+    """For a role, names of which the first that is filled has it."""
+    void: dict[str, list[str]] = field(default_factory=dict)
+    """For a column, the values that say that a row is no vote."""
+    separator: str = ""
+    """The pattern that joins several labels in a cell."""
+    verdict: str = ""
+    """The column that accepts or rejects a proposed label. If only one is ever proposed, it holds the classes."""
 
-    def __str__(self) -> str:
-        roles = {role: [name] for role, name in self.one.items() if name != FILE_SPLIT} | self.many
-        return "; ".join(f"{role} = {listed(roles[role], 6)}" for role in ROLES if role in roles)
+
+@cache
+def _tools() -> list[Tool]:
+    entries = tomllib.loads(Path(__file__).with_name("tools.toml").read_text("utf-8"))
+    return [Tool(name, **entry) for name, entry in entries.items()]
+
+
+def bare_names(pattern: str, names: Iterable[str]) -> dict[str, str]:
+    """The names that match, each with the part that the user chose."""
+    return {name: found[found.lastindex or 0] for name in names if (found := re.fullmatch(pattern, name))}
 
 
 def class_of_column(name: str) -> str:
     """The class that a column of counts stands for: `n_spam` counts `spam`."""
-    found = _PER_CLASS.fullmatch(name)
-    return found[1] or found[2] if found else name
+    return found[1] or found[2] if (found := _PER_CLASS.fullmatch(name)) else name
 
 
-def _names(value: str | Sequence[str]) -> list[str]:
+def named(value: str | Sequence[str]) -> list[str]:
     return [name for name in ([value] if isinstance(value, str) else value) if name]
 
 
-def _like(pattern: str, names: Iterable[str]) -> list[str]:
-    """Matches, counting a repeated name (`label (2)`) as the name itself."""
-    return [name for name in names if re.fullmatch(pattern, fold(re.sub(r" \(\d+\)$|^!", "", name)))]
+def _like(pattern: str, name: str) -> bool:
+    return bool(re.fullmatch(pattern, fold(re.sub(r" \(\d+\)$|^!", "", name))))  # `label (2)` is a second `label`
 
 
-def familiar(names: Sequence[str], reading: Reading) -> int:
+def documented(name: str, role: str) -> bool:
+    return _like("|".join(_KNOWN[role]), name)
+
+
+def familiar(names: Iterable[str], reading: Reading) -> int:
     """How many of these are the names of stated columns or of roles."""
-    stated = {fold(name) for value in reading.columns.values() for name in _names(value)}
-    short = [name for name in names if len(name) < 40]
-    known = _like("|".join(pattern for patterns in _KNOWN.values() for pattern in patterns), short)
-    return len({*known, *(name for name in names if fold(name) in stated)})
+    stated = {fold(name) for value in reading.columns.values() for name in named(value)}
+    known = "|".join(pattern for patterns in _KNOWN.values() for pattern in patterns)
+    return len({name for name in names if fold(name) in stated or (len(name) < 40 and _like(known, name))})
 
 
-def _stated(table: Table, reading: Reading) -> ColumnRoles:
-    layout = ColumnRoles()
-    for role, value in reading.columns.items():
-        role = match(role, ROLES, "column role")
-        names = [
-            n if n in table.columns else match(n, table.columns, f"column of {table.name}:") for n in _names(value)
-        ]
-        if len(names) > 1 and role not in PLURAL_ROLES:
-            raise HarnessError(f"Only one column can be the {role}, not {listed(names)}.")
-        if names and role in PLURAL_ROLES:
-            layout.many[role] = names
-        elif names:
-            layout.one[role] = names[0]
-    if len(layout.many) > 1:
-        raise HarnessError(f"Name the columns of only one of {listed(layout.many)}.")
-    return layout
+class ColumnRoles:
+    """The columns of one table, by role. No role follows from what a column holds."""
 
+    def __init__(self, table: Table, reading: Reading, passed_over: Collection[str] = ()) -> None:
+        self.table, self.reading, self.names = table, reading, table.names()
+        fitting = (tool for tool in _tools() if all(bare_names(mark, self.names) for mark in tool.marks))
+        self.tool = tool = next(fitting, Tool())
+        self.inputs, self.answers = bare_names(tool.inputs, self.names), bare_names(tool.answers, self.names)
+        if "{}" in (gold := tool.roles.get("gold", [""])[0]) and not tool.answers:
+            self.answers = {name: name for name in table.columns if gold.format(name) in table.columns}
+        self.filled = [name for name, column in table.columns.items() if any(column.values)]
+        self.open = [n for n in self.filled if n not in passed_over and not re.fullmatch(tool.own, n)]
+        self.stated = {match(role, ROLES, "column role"): named(names) for role, names in reading.columns.items()}
+        self.roles = {role: [*map(self._column, names)] for role, names in self.stated.items() if names}
+        for role, names in self.roles.items():
+            if len(names) > 1 and role not in PLURAL_ROLES:
+                raise HarnessError(f"Only one column can be the {role}, not {listed(names)}.")
+        if len(self.roles.keys() & PLURAL_ROLES) > 1:
+            raise HarnessError(f"Name the columns of only one of {listed(PLURAL_ROLES)}.")
 
-def _by_name(table: Table, free: list[str], reading: Reading) -> dict[str, list[str]]:
-    """Columns for each annotator or each class that say so in their names."""
-    groups = defaultdict(list)
-    for name in free:
-        if found := _PER_ANNOTATOR.fullmatch(name):
-            groups[tuple(part and part.casefold() for part in found.groups())].append(name)
-    several = [names for names in groups.values() if len(names) > 1]
-    if len(several) > 1:
-        choices = " or ".join(f"--column votes={','.join(names[:4])}" for names in several)
-        raise HarnessError(f"{table.name} has several groups of columns that could hold the votes. Say {choices}.")
-    if several:
-        return {"votes": several[0]}
-    if not _like("labels?|votes|annotations", free):
-        for name in _like("(label|vote)?(counts|distribution)|softlabels?", free):
-            if any(isinstance(value, dict) for value in table.columns[name]):
-                return {"counts": [name]}
-    classes = {class_key(name) for name in reading.classes}
-    if len(own := [name for name in free if class_key(class_of_column(name)) in classes]) > 1:
-        return {"flags" if reading.kind == "multi" else "counts": own}
-    return {}
+    def _column(self, name: str) -> str:
+        known = {bare: own for own, bare in self.inputs.items()} | {own: own for own in self.names}
+        known |= {bare: own for own, bare in self.answers.items()}
+        if name not in known and "." in name and any(self.table[name].values):
+            return name
+        return known.get(name) or known[match(name, known, f"column of {self.table.name}:")]
 
+    def __str__(self) -> str:
+        return "; ".join(f"{role} = {listed(self.roles[role], 6)}" for role in ROLES if role in self.roles)
 
-def _are_counts(table: Table, columns: list[str]) -> bool:
-    """Whether every row has the same total or, allowing for a few bad cells, nearly all are shares of 1."""
-    rows = [[number(value) or 0 for value in row] for row in zip(*map(table.texts, columns), strict=True)]
-    totals = [sum(row) for row in rows if any(row)]
-    fractions = any(value % 1 for row in rows for value in row)
-    shares = fractions and sum(abs(total - 1) < 0.05 for total in totals) >= 0.9 * len(totals)
-    return shares or (bool(totals) and max(totals) <= 1.05 * min(totals))
+    def one(self, role: str) -> str:
+        return self.roles.get(role, [""])[0]
 
+    @property
+    def plural(self) -> str | None:
+        return next((role for role in PLURAL_ROLES if role in self.roles), None)
 
-def _by_content(table: Table, free: list[str], layout: ColumnRoles, reading: Reading) -> None:
-    """Find the labels among columns whose names say nothing."""
-    plain = [name for name in free if all(isinstance(value, str) for value in table.columns[name])]
-    values = {name: {class_key(value) for value in set(table.texts(name)) if value} for name in plain}
-    numeric = [
-        name for name in plain if sum(number(value) is not None for value in values[name]) > len(values[name]) / 2
-    ]
-    binary = [name for name in numeric if values[name] <= {"0", "1"}]
-    few = [name for name in plain if len(values[name]) <= min(FEW_CLASSES, len(table) / 2)]
-    words = [name for name in few if name not in numeric]
-    shared = [name for name in words if any(values[name] & values[other] for other in words if other != name)]
-    if len(binary) > 1 and (reading.kind == "multi" or "annotator" in layout.one):
-        layout.many["flags"] = binary
-    elif len(named := [name for name in numeric if _PER_CLASS.fullmatch(name)]) > 1:
-        layout.many["counts"] = named
-    elif len(numeric) > 1 and _are_counts(table, numeric):
-        layout.many["counts"] = numeric
-    elif len(shared) > 1:
-        layout.many["votes"] = shared
-    elif "gold" in layout.one:
-        return
-    elif len(few) == 1 and len(numeric) < 2:
-        layout.one["label"] = few[0]
-    elif len(numeric) > 1:
-        raise HarnessError(
-            f"{table.name}: the columns {listed(numeric)} are ambiguous. Name them with --column votes=A,B if each is "
-            "an annotator, counts=A,B if each counts a class's votes, flags=A,B if each is one label of several, "
-            "or name one with label=A."
-        )
-    else:
-        raise _missing(table, "label")
+    @property
+    def question(self) -> str:
+        """The tool's name for what the label answers."""
+        name = self.one("votes") or self.one("label")
+        return self.answers.get(name, name)
 
+    def free(self, names: Iterable[str] | None = None) -> list[str]:
+        """Those of these columns, by default the filled ones, that have no role."""
+        used = {name for own in self.roles.values() for name in own}
+        return [name for name in (self.open if names is None else names) if name not in used]
 
-def _missing(table: Table, role: str) -> HarnessError:
-    return HarnessError(
-        f"{table.name}: no filled column looks like the {role}. Its columns are {listed(table.columns)}. Name one with "
-        f"--column {role}=NAME. If those are not names, add a header row."
-    )
+    def ask(self, problem: str, roles: Sequence[str], among: Sequence[str] = ()) -> HarnessError:
+        """The one message for whatever is left open."""
+        nested = [name for name in self.names if name in self.open or name not in self.table.columns]
+        choices = {role: among or self.free(self._candidates(role) or nested) for role in roles}
+        return ask(self.table, problem, choices, self.one("text"), self.one("annotator"))
 
+    def _candidates(self, role: str) -> dict[str, str]:
+        own = self.answers if role == "label" else self.inputs if role in ("text", "second") else {}
+        return {name: bare for name, bare in own.items() if any(self.table[name].values)}
 
-def _only(table: Table, found: list[str], role: str) -> str:
-    if len(found) > 1:
-        raise HarnessError(f"{table.name}: {listed(found)} could each be the {role}. Say --column {role}={found[0]}.")
-    return found[0]
+    def _by_tool(self, *roles: str) -> None:
+        for role in roles:
+            names = self.free(name.format(self.question) for name in self.tool.roles.get(role, ()))
+            if role not in {*self.stated, *self.roles} and (found := [n for n in names if any(self.table[n].values)]):
+                self.roles[role] = found[:1]
 
+    def _by_name(self, *roles: str) -> None:
+        for role in roles:
+            if role in {*self.stated, *self.roles} or (role == "annotator" and self.plural in ("votes", "counts")):
+                continue
+            own = self._candidates(role)
+            names = {name: own.get(name, name) for name in self.free(own or None)}
+            patterns = _KNOWN[role]
+            if role == "label":  # beside columns of votes, only a column called `label` is the label
+                patterns = patterns[:1] if self.plural else ("|".join(patterns),) if own else patterns
+            matches = ([name for name, bare in names.items() if _like(pattern, bare)] for pattern in patterns)
+            found = next(filter(None, matches), list(names) if own and len(names) == 1 and role != "second" else [])
+            self._give(role, found)
 
-def _free(table: Table, layout: ColumnRoles) -> list[str]:
-    used = layout.used
-    names = (name for name in table.columns if name not in used and not name.startswith(("Unnamed: ", "__index")))
-    return [name for name in names if any(table.columns[name])]
+    def _give(self, role: str, names: list[str]) -> None:
+        if len(names) > 1:
+            raise self.ask(f"{listed(names)} could each be the {role}.", [role], names)
+        self.roles |= {role: names} if names else {}
 
+    def _plural_by_name(self) -> dict[str, list[str]]:
+        free, panels = self.free(), defaultdict(list)
+        by_row = "annotator" in self.roles or any(documented(name, "annotator") for name in free)
+        for name in free:  # beside a column of annotators, `rater_race` and `rating_1` are no annotators
+            if (found := _PER_ANNOTATOR.fullmatch(name)) and (found[1] or not by_row):
+                panels[tuple(part and part.casefold() for part in found.groups())].append(name)
+        if len(several := [names for names in panels.values() if len(names) > 1]) > 1:
+            raise self.ask("several groups of columns could hold the votes.", ["label"], several[0])
+        if several:
+            return {"votes": several[0]}
+        if not any(_like("labels?|votes|annotations", name) for name in free):
+            for name in filter(lambda name: _like("(label|vote)?(counts|distribution)|softlabels?", name), free):
+                if any(isinstance(value, dict) for value in self.table[name].values):
+                    return {"counts": [name]}
+        classes = {class_key(name) for name in self.reading.classes}
+        if len(own := [name for name in free if class_key(class_of_column(name)) in classes]) > 1:
+            return {"flags" if self.reading.kind == "multi" else "counts": own}
+        return {}
 
-def _by_role(table: Table, layout: ColumnRoles, reading: Reading, roles: Iterable[str]) -> None:
-    """Give each of these roles that is still open to the column with a familiar name."""
-    stated = {fold(role) for role in reading.columns}
-    for role in roles:
-        if role in stated or role in layout.one or (role == "annotator" and set(layout.many) & {"votes", "counts"}):
-            continue
-        # Beside columns of votes, only a column called `label` is the label.
-        patterns = _KNOWN[role][:1] if role == "label" and layout.many else _KNOWN[role]
-        if found := next(filter(None, (_like(pattern, _free(table, layout)) for pattern in patterns)), []):
-            layout.one[role] = _only(table, found, role)
-    if "text" not in layout.one and "second" in layout.one:
-        if fold(layout.one.get("label", "")) == "response":
-            layout.one["text"] = layout.one.pop("label")
-        elif replies := _like("response", _free(table, layout)):
-            layout.one["text"] = replies[0]
+    def find_texts(self, *more: str) -> None:
+        """Give the text, its pair and `more` roles their columns, where names tell."""
+        self._by_tool("text")
+        self._by_name("second", "text", *more)
+        if "text" not in self.roles and "second" in self.roles:
+            self._give("text", [name for name in self.free() if fold(name) == "response"])
 
-
-def recognise_texts(table: Table, reading: Reading) -> ColumnRoles:
-    """The columns of the text, its pair and its id, in a table that need not have labels."""
-    layout = _stated(table, reading)
-    _by_role(table, layout, reading, ("second", "text", "id"))
-    if "text" not in layout.one:
-        raise _missing(table, "text")
-    return layout
-
-
-def _without_text(table: Table, layout: ColumnRoles, reading: Reading) -> None:
-    """Votes may come with ids alone, but a column of prose under a strange name must not be passed over."""
-    free, stated = _free(table, layout), {fold(role) for role in reading.columns}
-    prose = ({value for value in table.columns[name] if isinstance(value, str) and " " in value} for name in free)
-    if "text" not in stated and any(len(texts) > min(FEW_CLASSES, len(table) / 20) for texts in prose):
-        raise _missing(table, "text")
-    if "id" not in {*layout.one, *stated} and (found := _like(".+id|task|unit|object", free)):
-        layout.one["id"] = _only(table, found, "id")
-    if "id" not in layout.one and "annotator" in layout.one:
-        raise _missing(table, "id")
-
-
-def recognise(table: Table, reading: Reading, needs_text: bool = True) -> ColumnRoles:
-    """The role of each column that is read. Unless it `needs_text`, a table may have ids instead."""
-    layout = _stated(table, reading)
-    if not {fold(role) for role in reading.columns} & {"label", *PLURAL_ROLES}:
-        if questions := [name for name in _free(table, layout) if name in table.questions]:
-            layout.one["label"] = _only(table, questions, "label")
-        else:
-            layout.many = _by_name(table, _free(table, layout), reading)
-    _by_role(table, layout, reading, ("second", *_KNOWN))
-    if "text" not in layout.one:
-        if needs_text:
-            raise _missing(table, "text")
-        _without_text(table, layout, reading)
-    if not layout.many and "label" not in layout.one:
-        _by_content(table, _free(table, layout), layout, reading)
-    return layout
+    def find_all(self, needs_text: bool, needs_label: bool) -> None:
+        """Give every role its column, or ask. Unless it `needs_text`, a table may have ids instead."""
+        if not self.plural and not self.roles.get("label"):
+            self._by_tool("votes")
+            if not (self.plural or self.answers or self.stated.keys() & PLURAL_ROLES):
+                self.roles |= self._plural_by_name()
+        self._by_tool("label")
+        if self.answers:
+            self._by_name("label")
+            self._by_tool("annotator")
+        self.find_texts("split")
+        self._by_tool("annotator")
+        self._by_name("gold", "annotator", "id", "label")
+        verdict, proposed = self.tool.verdict, set(self.table[self.one("label")].values) - {""}
+        if verdict and "label" not in self.stated and len(proposed) == 1 and isinstance(proposed.pop(), str):
+            self.roles["label"] = [verdict]
+        self._by_tool("gold")
+        if "text" not in self.roles and not needs_text and "id" not in {*self.roles, *self.stated}:
+            ids = [name for name in self.filled if name == self.tool.item]
+            self._give("id", ids or [name for name in self.free() if _like(".+id|task|unit|object", name)])
+        rest = [name for name in self.free() if not name.startswith(("Unnamed: ", "__index"))]
+        if not self.plural and "label" not in self.roles and len(rest) > 1:
+            if len(counts := [name for name in rest if _PER_CLASS.fullmatch(name)]) > 1:
+                self.roles["counts"] = counts
+            elif not self.tool.name and (self.reading.kind == "multi" or "annotator" in self.roles):
+                # In this documented layout every other column is a label. A table that breaks it gets the question.
+                fits = all({class_key(str(v)) for v in self.table[name].values} <= {"", "0", "1"} for name in rest)
+                self.roles |= {"flags": rest} if fits else {}
+        # Votes may come with ids alone, but a column that could be the text is asked about.
+        spaced = max((sum(" " in value for value in self.table[name].values) for name in self.free()), default=0)
+        needs_text |= "text" not in self.stated and (bool(self.inputs) or spaced > min(30, len(self.table) / 20))
+        wanted = "text" if needs_text else "id" if "annotator" in self.roles else None
+        unclear = [wanted] if wanted and not self.roles.keys() & {"text", wanted} else []
+        unclear += ["label"] if needs_label and not (self.plural or self.roles.keys() & {"label", "gold"}) else []
+        if unclear:
+            raise self.ask(f"no filled column is named like the {' or the '.join(unclear)}.", unclear)

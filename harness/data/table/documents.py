@@ -1,25 +1,26 @@
-"""JSON and JSON Lines: plain records, LeWiDi's files and Label Studio's export."""
+"""JSON and JSON Lines: plain records, and the nested ones of Label Studio and LeWiDi, which become a row a vote."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from itertools import chain, islice
 from typing import Any
 
+from harness.data.content import SPLIT_NAMES
 from harness.data.readers.lewidi import annotations, text_and_context
-from harness.data.table.cells import Table, batches, from_records, shallow
-from harness.data.table.columns import SPLIT_NAMES
-from harness.data.table.decoding import decoded
+from harness.data.table.cells import BATCH, Column, Table, batches, encoded, table_of
+from harness.data.table.data_files import DataFile
 from harness.data.table.reading import Reading
 from harness.errors import HarnessError
 from harness.names import fold
 
-Records = Iterator[tuple[str, Any]]
+Records = Iterator[tuple[str, int, Any]]
+"""What the number counts, the number, and the record."""
 _SPACE = re.compile(r"\s*")
 
 
 def _documents(name: str, text: str, start: int = 1) -> Records:
-    """Each JSON value in the text with its line, so that one reader serves JSON and JSON Lines."""
+    """Each JSON value in the text, with its line."""
     decoder, at, line, counted = json.JSONDecoder(), 0, start, 0
     while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, at), at
@@ -30,35 +31,30 @@ def _documents(name: str, text: str, start: int = 1) -> Records:
             raise HarnessError(f"{name}, {place}: not valid JSON ({error.msg}). Correct it there.") from error
         except ValueError as error:
             raise HarnessError(f"{name}, line {line}: a number is too long. Put it in quotes.") from error
-        yield f"line {line}", value
+        yield "line", line, value
 
 
 def _all(values: Any, kind: type) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 
-def _records(document: Any) -> Records:
+def _listed(document: Any) -> list[Any]:
     """The records of one document: a list, lists by split, a list under some key, records by id, or columns."""
     if not isinstance(document, dict):
-        yield from (
-            (f"record {n}", record) for n, record in enumerate(document if isinstance(document, list) else [0], 1)
-        )
-        return
+        return document if isinstance(document, list) else [document]
     lists = {key: value for key, value in document.items() if value and isinstance(value, list) and _all(value, dict)}
     if lists and all(fold(key) in SPLIT_NAMES for key in lists):
-        for split, records in lists.items():
-            yield from ((f"{split} {place}", record | {"split": split}) for place, record in _records(records))
-    elif len(lists) == 1:
-        yield from _records(*lists.values())
-    elif _all(document.values(), list) and len(set(map(len, document.values()))) == 1:
-        yield from _records([dict(zip(document, row, strict=True)) for row in zip(*document.values(), strict=True)])
-    elif not _all(document.values(), dict):
-        yield "record 1", document
-    elif all(key.isdigit() for column in document.values() for key in column):  # as pandas writes a frame
+        return [record | {"split": split} for split, records in lists.items() for record in records]
+    if len(lists) == 1:
+        return next(iter(lists.values()))
+    if _all(document.values(), list) and len(set(map(len, document.values()))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*document.values(), strict=True)]
+    if not _all(document.values(), dict):
+        return [document]
+    if all(key.isdigit() for column in document.values() for key in column):  # as pandas writes a frame
         rows = dict.fromkeys(key for column in document.values() for key in column)
-        yield from _records([{name: column.get(row) for name, column in document.items()} for row in rows])
-    else:
-        yield from ((f"item {key}", {"id": key} | record) for key, record in document.items())
+        return [{name: column.get(row) for name, column in document.items()} for row in rows]
+    return [{"id": key} | record for key, record in document.items()]
 
 
 def _lewidi_votes(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -68,55 +64,57 @@ def _lewidi_votes(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield item | {"annotator": annotator, "label": label}
 
 
-def _label_studio_votes(record: dict[str, Any], questions: set[str]) -> Iterator[dict[str, Any]]:
-    """One row for each annotation, with a column for each question. Skipped annotations are no votes."""
-    item = record["data"] | {"id": record.get("id")}
-    for annotation in [each for each in record["annotations"] if not each.get("was_cancelled")] or [{}]:
-        who = annotation.get("completed_by")
-        answers = {
-            result["from_name"]: result["value"][result["type"]]
-            for result in annotation.get("result", [])
-            if result.get("type") in ("choices", "rating")
-        }
-        questions.update(answers)
-        yield item | answers | {"annotator": who.get("email") or who.get("id") if isinstance(who, dict) else who}
+def _label_studio_votes(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for annotation in record["annotations"] or [{}]:
+        who, cancelled = annotation.get("completed_by"), bool(annotation.get("was_cancelled"))
+        who = who.get("email") or who.get("id") if isinstance(who, dict) else who
+        row = record["data"] | {"id": record.get("id"), "annotator": who, "was_cancelled": cancelled}
+        for result in annotation.get("result") or []:
+            if (kind := result.get("type")) in ("choices", "rating", "taxonomy"):
+                for prefix in ("result", "ground_truth") if annotation.get("ground_truth") else ("result",):
+                    row[f"{prefix}.{result['from_name']}"] = {kind: result["value"][kind]}
+        yield row
 
 
-def _rows(name: str, records: Records, questions: set[str]) -> Records:
-    for place, record in records:
+def _rows(name: str, records: Iterable[tuple[str, int, Any]]) -> Records:
+    for unit, number, record in records:
         if not isinstance(record, dict):
-            raise HarnessError(f'{name}, {place}: expected an object such as {{"text": ..., "label": ...}}.')
+            raise HarnessError(f'{name}, {unit} {number}: expected an object such as {{"text": ..., "label": ...}}.')
         if "annotations" in record and isinstance(record.get("data"), dict):
-            layout, votes = "Label Studio", _label_studio_votes(record, questions)
-        elif {"annotation task", "annotations", "annotators"} <= record.keys():
+            layout, votes = "Label Studio", _label_studio_votes(record)
+        elif "annotation task" in record and {"annotations", "annotators"} <= record.keys():
             layout, votes = "LeWiDi", _lewidi_votes(record)
         else:
-            yield place, record
-            continue
+            layout, votes = "", iter([record])
         try:
-            yield from [(place, vote) for vote in votes]
+            yield from [(unit, number, vote) for vote in votes]
         except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise HarnessError(f"{name}, {place}: not in {layout}'s layout ({error!r}). Export it again.") from error
+            raise HarnessError(f"{name}, {unit} {number}: not in {layout}'s layout ({error!r}).") from error
 
 
-def has_a_record_a_line(head: str) -> bool:
-    return bool(re.match(r"(\s*\{[^\r\n]*\}[ \t]*(?=[\r\n]|\Z)){2}", head))
+def from_records(name: str, records: Iterable[tuple[str, int, Any]]) -> Table:
+    """Records need not have the same fields."""
+    numbers: list[int] = []
+
+    def parts() -> Iterator[dict[Any, Any]]:
+        for batch in batches(records, BATCH):
+            units, own, rows = zip(*batch, strict=True)
+            numbers.extend(own)
+            yield {None: units} | {key: [row.get(key) for row in rows] for key in dict.fromkeys(chain(*rows))}
+
+    columns = encoded(name, parts())
+    origins = columns.pop(None, Column.of([])).map(lambda unit: (name, unit))
+    return table_of(name, columns, columns.values(), origins, numbers)
 
 
-def json_lines_tables(name: str, lines: Iterable[str], size: int) -> Iterator[Table]:
-    """The records of JSON Lines, `size` at a time."""
-    records = (record for number, line in enumerate(lines, 1) for record in _documents(name, line.rstrip(), number))
-    with shallow(name):
-        for batch in batches(records, size):
-            yield from_records(name, _rows(name, iter(batch), set()), keep_blank=True)
-
-
-def read_json(path: Path, reading: Reading) -> Table:
-    text, notes = decoded(path, reading)
-    documents = list(_documents(path.name, text))
-    questions: set[str] = set()
-    records = _records(documents[0][1]) if len(documents) == 1 else iter(documents)
-    table = from_records(path.name, _rows(path.name, records, questions))
-    table.notes += notes
-    table.questions += questions
-    return table
+def read_json(file: DataFile, reading: Reading, size: int | None) -> Iterator[Table]:
+    """JSON Lines is read a line at a time. Any other JSON is held in memory whole."""
+    with file.text(reading.encoding) as lines:
+        head = "".join(islice(lines, 30))
+        if re.match(r"(\s*\{[^\r\n]*\}[ \t]*(?=[\r\n]|\Z)){2}", head):
+            numbered = enumerate(chain(re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", head), lines), 1)
+            records: Any = (each for number, line in numbered for each in _documents(file.name, line.rstrip(), number))
+        elif len(records := list(_documents(file.name, head + lines.read()))) == 1:
+            records = (("record", number, record) for number, record in enumerate(_listed(records.pop()[2]), 1))
+        for batch in batches(records, size) if size else [records]:
+            yield from_records(file.name, _rows(file.name, batch))

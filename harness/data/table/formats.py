@@ -1,100 +1,77 @@
-"""Opening a table of any format."""
+"""Where a file of any format, a frame or a Hub split becomes a table, for tasks and for predicting alike."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
 
 import pyarrow as pa
 
-from harness.data.table.cells import MOST_BYTES, Table, batches, from_records, listed, shallow, unique_names
-from harness.data.table.documents import read_json
+from harness.data.table import data_files
+from harness.data.table.cells import BATCH, MOST_DEPTH, Column, Table, batches, encoded, listed, table_of
+from harness.data.table.data_files import DOCUMENTS, GRIDS, SUFFIXES, WORKBOOKS, DataFile, check_size
+from harness.data.table.documents import from_records, read_json
 from harness.data.table.grids import read_delimited, read_workbook
 from harness.data.table.reading import Reading
 from harness.errors import HarnessError
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+
+def _arrow_records(parts: Any) -> Iterator[tuple[str, int, Any]]:
+    rows = (row for batch in parts for row in batch.to_pylist(maps_as_pydicts="lossy"))
+    return (("row", number, row) for number, row in zip(count(1), rows))
 
 
-def _numbered(name: str, records: list[dict[str, Any]]) -> Table:
-    return from_records(name, ((f"row {number}", record) for number, record in enumerate(records, 1)))
-
-
-def _check_size(name: object, size: int) -> None:
-    if size > MOST_BYTES:
-        raise HarnessError(f"{name} holds more than {MOST_BYTES >> 30} GB, the limit for a table. Use a part of it.")
-
-
-@contextmanager
-def _parquet(path: Path) -> Iterator[Any]:
+def _read_parquet(file: DataFile, reading: Reading, size: int | None) -> Iterator[Table]:
     import pyarrow.parquet as pq
 
-    try:
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file, shallow(path):
-            yield file
-    except (pa.ArrowException, OSError) as error:
-        raise HarnessError(f"{path} is not a readable Parquet file ({error}). Write it again.") from error
+    with file.stream() as stream:
+        try:
+            parquet = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            sizes = (parquet.metadata.row_group(at).total_byte_size for at in range(parquet.num_row_groups))
+            check_size(file, 0 if size else sum(sizes))
+            records = _arrow_records(parquet.iter_batches(4096))
+            yield from (from_records(file.name, batch) for batch in (batches(records, size) if size else [records]))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+            raise HarnessError(f"{file} is not a readable Parquet file ({error}). Write it again.") from error
 
 
-def read_parquet(path: Path, reading: Reading) -> Table:
-    with _parquet(path) as file:
-        _check_size(path, sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
-        return _numbered(path.name, file.read().to_pylist(maps_as_pydicts="lossy"))
+def open_tables(file: DataFile, reading: Reading, size: int | None = None) -> Iterator[Table]:
+    """A file's cells: in one table or, for a file of any length, in tables of about `size` rows."""
+    readers = {GRIDS: read_delimited, DOCUMENTS: read_json, WORKBOOKS: read_workbook, SUFFIXES: _read_parquet}
+    if file.suffix not in SUFFIXES:
+        raise HarnessError(f"{file} is not in a format that Harness reads. Save it as one of {listed(SUFFIXES)}.")
+    if not size:
+        with file.stream() as stream:
+            stream.seek(data_files.MOST_BYTES)  # a packed file's size is known only by unpacking it
+            check_size(file, data_files.MOST_BYTES + len(stream.read(1)))
+    return next(read for suffixes, read in readers.items() if file.suffix in suffixes)(file, reading, size)
 
 
-def parquet_tables(path: Path, size: int) -> Iterator[Table]:
-    """Every row of a Parquet file, `size` at a time."""
-    with _parquet(path) as file:
-        rows = (row for batch in file.iter_batches(size) for row in batch.to_pylist(maps_as_pydicts="lossy"))
-        for batch in batches(((f"row {number}", row) for number, row in enumerate(rows, 1)), size):
-            yield from_records(path.name, batch, keep_blank=True)
-
-
-OPENERS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), read_delimited),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
-    **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
-    ".parquet": read_parquet,
-}
-
-
-def opener(path: Path) -> Callable[[Path, Reading], Table]:
-    """What reads the format that a file's suffix names."""
-    if path.suffix.lower() not in OPENERS:
-        raise HarnessError(f"{path} is not in a format that Harness reads. Save it as one of {listed(OPENERS)}.")
-    return OPENERS[path.suffix.lower()]
-
-
-def open_table(path: Path, reading: Reading) -> Table:
-    """The cells of a whole file."""
-    read = opener(path)
-    _check_size(path, path.stat().st_size)
-    with shallow(path):
-        return read(path, reading)
-
-
-def from_frame(frame: DataFrame) -> Table:
+def from_frame(frame: Any) -> Table:
     """The cells of a pandas frame. A named index counts as columns."""
     if not hasattr(frame, "itertuples"):
         raise HarnessError(f"A task is a name, a path or a pandas frame, not a {type(frame).__name__}.")
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
-    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    names = unique_names(list(frame.columns))
-    return _numbered("the frame", [dict(zip(names, row, strict=True)) for row in rows])
+    slices = (frame.iloc[start : start + 100_000] for start in range(0, max(len(frame), 1), 100_000))
+    parts = (dict(enumerate(part.astype(object).where(part.notna(), None).to_numpy().T.tolist())) for part in slices)
+    try:
+        columns = encoded("the frame", parts)
+    except RecursionError as error:
+        raise HarnessError(f"The frame nests values more than {MOST_DEPTH} deep. Give flat values.") from error
+    origins = Column.constant(("the frame", "row"), len(frame))
+    return table_of("the frame", frame.columns, columns.values(), origins, range(1, len(frame) + 1))
 
 
 def from_hub_split(name: str, split: Any) -> Table:
     """The cells of one split of a `datasets` data set, with class numbers turned back into their names."""
-    _check_size(name, split.data.nbytes)
-    records = split.data.table.to_pylist()
+    check_size(name, split.data.nbytes)
+    table = from_records(name, _arrow_records(split.data.table.to_batches(BATCH)))
     for column, feature in split.features.items():
         if names := getattr(getattr(feature, "feature", feature), "names", None):
-            by_number = dict(enumerate(names))  # -1, a hidden label, becomes a blank
-            for record in records:
-                value = record[column]
-                record[column] = list(map(by_number.get, value)) if isinstance(value, list) else by_number.get(value)
-    return _numbered(name, records)
+            by_number = {str(at): name.strip() for at, name in enumerate(names)}
+
+            def named(value: Any, by_number: dict[str, str] = by_number) -> Any:  # -1, a hidden label, becomes a blank
+                return tuple(map(named, value)) if isinstance(value, tuple) else by_number.get(value, "")
+
+            table.columns[column] = table[column].map(named)
+    return table

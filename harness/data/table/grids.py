@@ -1,162 +1,144 @@
-"""Delimited text and workbooks: grids in which the header has to be found."""
+"""Delimited text and workbooks: grids with a header, which may stand below a title."""
 
 import csv
-import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain, count, islice, zip_longest
+from operator import itemgetter
 from typing import Any
 
-from harness.data.table.cells import MOST_BYTES, Table, batches, cell, check_width, listed, unique_names
+import numpy as np
+
+from harness.data.table.cells import BATCH, Column, Table, batches, cell, encoded, listed, table_of
 from harness.data.table.columns import familiar
-from harness.data.table.decoding import HEAD, decoded
+from harness.data.table.data_files import MOST_BYTES, DataFile, check_size
 from harness.data.table.reading import Reading
 from harness.errors import HarnessError
 
-DELIMITERS = ",\t;|"
-ONE_COLUMN = "\x1f"  # a delimiter that no text holds
+DELIMITERS = "\t;,|"
 HEADER_WITHIN = 30
 
 
-def _header(rows: Sequence[Sequence[Any]], reading: Reading) -> tuple[tuple[int, int], int]:
-    """How much the likeliest header looks like one, and its position: most familiar names, then most cells."""
-    names = [[str(cell(value)) for value in row if cell(value)] for row in rows[:HEADER_WITHIN]]
-    alone = all(len(row) < 2 for row in rows[:HEADER_WITHIN])  # in a wider grid, a lone cell is a title
-    marks = [(familiar(row, reading) if len(row) > 1 or alone else 0, len(row)) for row in names]
-    # A data row can be fuller than its header, so fullness only tells a header from a title.
-    best = max(range(len(marks)), key=lambda at: (marks[at][0], min(marks[at][1], 2)), default=0)
-    return (marks[best] if marks else (0, 0)), best
+def _header(rows: Sequence[Sequence[Any]], reading: Reading) -> int:
+    """The first row that has a known name and is no title. A title is narrower than the table, or stands apart."""
+    filled = [[str(value) for value in map(cell, row) if value] for row in rows]
+    most = max(map(len, filled), default=0)
+    full = (at for at in range(1, len(rows)) if len(filled[at - 1]) == most and len(filled[at]) > 1)
+    marks = [(len(row) >= min(most, 2), min(familiar(row, reading), 2), 2 * len(row) > most) for row in filled]
+    return max(range(next(full, len(rows) - 1) + 1), key=marks.__getitem__, default=0)
 
 
-def _ends_in_totals(table: Table) -> bool:
-    """Whether the last row says `Total` and holds a value that no other row has, as against being an item."""
-    filled = [values for values in table.columns.values() if values and values[-1]]
-    if not filled or str(filled[0][-1]).casefold().rstrip("s:") not in ("total", "grand total", "sum"):
-        return False
-    return len(filled) == 1 or any(values[-1] not in values[:-1] for values in filled[1:])
+def _filled(name: str, header: list[Any], rows: Iterable[Sequence[Any]], start: int) -> Table:
+    lengths: list[int] = []
+
+    def parts() -> Iterator[dict[int, Sequence[Any]]]:
+        for batch in batches(rows, BATCH):
+            lengths.extend(map(len, batch))
+            yield dict(enumerate(zip_longest(*batch, fillvalue=""))) or {0: [""] * len(batch)}
+
+    found = encoded(name, parts())
+    reach, blank = np.array(lengths, np.int32), Column.constant("", len(lengths))
+    columns = [found.pop(at, blank) for at in range(len(header))]
+    table = table_of(name, header, columns, Column.constant((name, "row"), len(reach)), start + np.arange(len(reach)))
+    for row in sorted(int(column.array().argmax()) for column in found.values() if any(column.values))[:1]:
+        raise HarnessError(
+            f"{table.place(row)}, column {len(header) + 1}: the row has {reach[row]} cells and "
+            f"the header has {len(header)}. Put double quotes around any text that holds the delimiter."
+        )
+    kept, again = reach > 0, np.full(len(reach), len(header) > 1)
+    if len(header) > 1:  # in a single column, a blank is an empty text
+        kept = np.any([column.array() for column in columns], axis=0)
+        for title, column in zip(header, columns, strict=True):
+            again &= column.codes == (column.values.index(title) if title in column.values else -1)
+    if again.any():
+        table.notes.append(f"Left out the repeated header in {table.places(again)}.")
+    table.reach = reach
+    return table if (kept & ~again).all() else table.take(kept & ~again)
 
 
-def _filled(name: str, header: list[Any], rows: Iterable[tuple[int, Sequence[Any]]]) -> Table:
-    names = unique_names(header)
-    table = Table(name, {column: [] for column in names}, [])
-    for number, row in rows:
-        cells = [cell(value) for value in row]
-        # Joined files repeat their header. In a single column, a blank is an empty text.
-        if not cells or (len(names) > 1 and (not any(cells) or cells == header)):
-            continue
-        if any(cells[len(names) :]):
-            raise HarnessError(
-                f"{name}, row {number}, column {len(names) + 1}: the row has {len(cells)} cells and the header has "
-                f"{len(names)}. Put double quotes around any text that holds the delimiter."
-            )
-        if len(cells) < len(names):
-            table.cut_short[len(table)] = names[len(cells) :]
-        for values, value in zip(table.columns.values(), cells + [""] * len(names), strict=False):
-            values.append(value)
-        table.places.append((name, f"row {number}"))
-    return table
+def _without_totals(table: Table) -> Table:
+    """A last row of totals says so, and holds a value that no other row has."""
+    first, *others = [column for column in table.columns.values() if len(table) and column[-1]] or [Column.of([""])]
+    is_new = not others or any(column.codes[-1] not in column.codes[:-1] for column in others)
+    if not is_new or str(first[-1]).casefold().rstrip("s:") not in ("total", "grand total", "sum"):
+        return table
+    table.notes.append(f"Left out the totals in {table.place(-1)}.")
+    return table.take(np.arange(len(table) - 1))
 
 
-def tables(name: str, rows: Iterable[Sequence[Any]], reading: Reading, size: int | None = None) -> Iterator[Table]:
-    """What lies under a grid's header: as one table, or as tables of about `size` rows."""
-    rest = iter(rows)
-    first = list(islice(rest, HEADER_WITHIN))
-    _, top = _header(first, reading)
-    header = [cell(value) for value in first[top]] if first else []
-    check_width(name, len(header))
-    parts = batches(enumerate(chain(first[top + 1 :], rest), top + 2), size)
-    part = next(parts, [])
-    for following in parts:
-        if len(following) == size:
-            yield _filled(name, header, part)
-            part = []
-        part += following  # a short last part joins the one before, so that totals have rows to differ from
-    table = _filled(name, header, part)
-    if _ends_in_totals(table):
-        table.cut_short.pop(len(table) - 1, None)
-        table.notes.append(f"Left out the totals in {table.places.pop()[1]}.")
-        table.columns = {column: values[:-1] for column, values in table.columns.items()}
-    if top:
-        table.notes.append(f"Took row {top + 1} of {name} as the header.")
+def _tables(name: str, rows: Iterator[Sequence[Any]], reading: Reading, size: int | None) -> Iterator[Table]:
+    held = list(islice(rows, HEADER_WITHIN))
+    top = _header(held, reading)
+    header, held, start = [cell(value) for value in held[top]] if held else [], held[top + 1 :], top + 2
+    while (
+        size and len(held := held + list(islice(rows, max(2 * size - len(held), 0)))) >= 2 * size
+    ):  # totals need rows to differ from
+        yield _filled(name, header, held[:size], start)
+        held, start = held[size:], start + size
+    table = _without_totals(_filled(name, header, chain(held, rows), start))
+    table.notes += [f"Took row {top + 1} of {name} as the header."] if top else []
     yield table
 
 
-def _reader(text: str | Iterable[str], delimiter: str, **options: Any) -> Iterator[list[str]]:
-    csv.field_size_limit(MOST_BYTES)
-    lines = io.StringIO(text, newline="") if isinstance(text, str) else text
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **options)
-
-
-def _knows_no_quoting(text: str) -> bool:
-    """Many TSV files do not, and there a text that opens with a quote would swallow the next rows."""
-    widths = [len(row) for row in _reader(text, "\t", quoting=csv.QUOTE_NONE)]
-    if len(set(filter(None, widths))) != 1:
+def _knows_no_quoting(file: DataFile, encoding: str) -> bool:
+    """Tab-separated values may have no quoting. Then each line is a row, and an opening quote is part of a text."""
+    with file.text(encoding) as lines:
+        shapes = Column.of((line.count("\t"), '"' in line) for line in lines if line.strip("\r\n"))
+    if len({tabs for tabs, _ in shapes.values}) > 1 or not any(quoted for _, quoted in shapes.values):
         return False
-    try:
-        return sum(1 for _ in _reader(text, "\t", strict=True)) < len(widths)
-    except csv.Error:
-        return True
+    with file.text(encoding) as lines, suppress(csv.Error):
+        rows = csv.reader(lines, delimiter="\t", skipinitialspace=True, strict=True)
+        return sum(map(bool, rows)) < len(shapes.codes)
+    return True
 
 
-def rows_of(name: str, head: str, lines: str | Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    """The rows in `lines`. `head`, which is some or all of them, shows whether quotes mean anything."""
-    plain = delimiter == "\t" and _knows_no_quoting(head)
-    number = 1
-    try:
-        for row in _reader(lines, delimiter, strict=True, quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL):
-            yield row
-            number += 1
-    except csv.Error as error:
-        raise HarnessError(
-            f"{name}, row {number}: a cell's double quotes do not pair up ({error}). "
-            'Inside a quoted text, write a quote twice: "".'
-        ) from error
+def read_delimited(file: DataFile, reading: Reading, size: int | None) -> Iterator[Table]:
+    """The standard library finds the delimiter, in the line with most known names, and parses the rows."""
+    csv.field_size_limit(MOST_BYTES)
+    with file.text(reading.encoding) as lines:
+        head = list(islice(lines, HEADER_WITHIN))
+        cells = {line: re.split(f"[{DELIMITERS}]", line.replace('"', "")) for line in head}
+        header = max(head, key=lambda line: familiar(cells[line], reading) or (len(cells[line]) > 1) / 2, default="")
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(DELIMITERS)
+        outline = re.sub(f'"[^"]*"|[^{DELIMITERS}]', "", header) or "\x1f"  # no text holds this one: a single column
+        mark = sniffer.sniff(outline, DELIMITERS + "\x1f").delimiter
+        quoting: Any = csv.QUOTE_NONE if mark == "\t" and _knows_no_quoting(file, lines.encoding) else csv.QUOTE_MINIMAL
+        rows = csv.reader(chain(head, lines), delimiter=mark, quoting=quoting, skipinitialspace=True, strict=True)
+        numbers = count(1)
+        try:
+            for table in _tables(file.name, map(itemgetter(0), zip(rows, numbers, strict=False)), reading, size):
+                if lines.encoding not in ("utf_8", reading.encoding):
+                    table.notes.append(f"Decoded {file} as {lines.encoding}; --encoding names another.")
+                yield table
+        except csv.Error as error:
+            raise HarnessError(
+                f"{file}, row {next(numbers)}: a cell's double quotes do not pair up ({error}). "
+                'Inside a quoted text, write a quote twice: "".'
+            ) from error
 
 
-def delimiter_of(text: str, reading: Reading) -> tuple[str, int]:
-    """The delimiter that gives the likeliest header, and how many familiar names that has."""
-    marks = {mark: _header(list(islice(_reader(text[:HEAD], mark), HEADER_WITHIN)), reading)[0] for mark in DELIMITERS}
-    marks = {mark: found if found[1] > 1 else (0, found[1]) for mark, found in marks.items()}
-    delimiter = max(marks, key=marks.__getitem__)
-    return delimiter, marks[delimiter][0]
-
-
-def read_delimited(path: Path, reading: Reading) -> Table:
-    text, notes = decoded(path, reading)
-    (table,) = tables(path.name, list(rows_of(path.name, text, text, delimiter_of(text, reading)[0])), reading)
-    table.notes += notes
-    return table
-
-
-def _sheets(path: Path) -> dict[str, list[tuple[Any, ...]]]:
+def read_workbook(file: DataFile, reading: Reading, size: int | None) -> Iterator[Table]:
     import openpyxl
 
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-            raise HarnessError(f"{path} unpacks to more than {MOST_BYTES >> 30} GB. Save it as CSV or Parquet.")
-    sheets = {}
-    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some writers state a wrong size, and rows beyond it would be lost
-            sheets[sheet.title] = list(sheet.iter_rows(values_only=True))
-    return sheets
-
-
-def read_workbook(path: Path, reading: Reading) -> Table:
-    sheets = None
-    with suppress(zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
-        sheets = _sheets(path)
-    if not sheets:
-        raise HarnessError(f"{path} is not a readable workbook. Save it again as .xlsx, without a password.")
-    likely = [title for title, rows in sheets.items() if _header(rows, reading)[0][0]] or list(sheets)[:1]
-    title = reading.sheet or likely[0]
-    if title not in sheets or (reading.sheet is None and len(likely) > 1):
-        raise HarnessError(f"{path} has the sheets {listed(sheets)}. Choose one with --sheet.")
-    width = max(map(len, sheets[title]), default=0)
-    check_width(path.name, width)
-    (table,) = tables(path.name, [(*row, *[None] * (width - len(row))) for row in sheets[title]], reading)
-    if len(sheets) > 1:
-        table.notes.append(f"Read the sheet '{title}'.")
-    return table
+    with file.stream() as stream:
+        try:
+            check_size(f"{file}, unpacked,", sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
+            with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
+                sheets, likely = {sheet.title: sheet for sheet in book.worksheets}, []
+                for title, sheet in sheets.items():
+                    sheet.reset_dimensions()  # some writers state a wrong size, and rows beyond it would be lost
+                    head = list(islice(sheet.iter_rows(values_only=True), HEADER_WITHIN))
+                    likely += [title] if head and familiar(map(str, head[_header(head, reading)]), reading) else []
+                title = reading.sheet or [*likely, *sheets][0]
+                if title not in sheets or (reading.sheet is None and len(likely) > 1):
+                    raise HarnessError(f"{file} has the sheets {listed(sheets)}. Choose one with --sheet.")
+                rows = (row or (None,) for row in sheets[title].iter_rows(values_only=True))
+                for table in _tables(file.name, rows, reading, size):
+                    table.reach = None
+                    table.notes += [f"Read the sheet '{title}' of {file}."] if len(sheets) > 1 else []
+                    yield table
+        except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError) as error:
+            raise HarnessError(f"{file} is not a readable workbook. Save it as .xlsx, without a password.") from error

@@ -1,102 +1,84 @@
 """Which rows of a table are one item, and which split each item is in."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from harness.data.content import SEVERAL_VOTES, SPLITS
-from harness.data.table.cells import Table, listed, plain_id, shown
-from harness.data.table.columns import SPLIT_NAMES, ColumnRoles
+from harness.data.content import SEVERAL_VOTES, SPLIT_NAMES, SPLITS
+from harness.data.table.cells import BadCell, Column, Table, groups, shown
 from harness.names import fold
 
 
 @dataclass(eq=False)
 class Grouping:
-    item: list[int]
+    item: np.ndarray
     """For each row, its item's number."""
-    first: list[int]
+    row_split: np.ndarray
+    """For each row, a position in SPLITS."""
+    first: np.ndarray
     """For each item, its first row."""
-    ids: list[str]
-    texts: list[str]
-    second: list[str] | None
     split: np.ndarray
     """For each item, a position in SPLITS."""
+    ids: list[str]
+    texts: Column
+    second: Column
 
 
-def _splits(table: Table, column: str | None) -> list[int]:
-    if column is None:
-        return [0] * len(table)
-    values = table.texts(column)
-    for value in dict.fromkeys(values):
-        if value and fold(value) not in SPLIT_NAMES:
-            problem = (
-                f"{shown(value)} is not train, dev or test. Correct it, or ignore the column with --column split=."
-            )
-            raise table.fault(values.index(value), column, problem)
-    number = {value: SPLITS.index(SPLIT_NAMES.get(fold(value), "train")) for value in set(values)}
-    if len(set(number.values())) == 1:
-        return [0] * len(table)
-    return [number[value] for value in values]
+def plain_id(text: str) -> str:
+    """An id without the `.0` that a round trip through floats leaves."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
-def _keys_by_id(table: Table, layout: ColumnRoles, texts: list[tuple[str, str]], splits: list[int]) -> list[tuple]:
-    """Ids may restart in each split, and an item's text may stand on only one of its rows, as in merged cells."""
-    column = layout.one["id"]
-    ids = [plain_id(value) for value in table.texts(column)]
-    known: dict[tuple[str, int], int] = {}
-    for row, key in enumerate(zip(ids, splits, strict=True)):
-        if texts[row][0] and not key[0]:
-            raise table.fault(row, column, "the id is blank. Fill it in, or ignore the column with --column id=.")
-        if texts[row][0] and texts[first := known.setdefault(key, row)] != texts[row]:
-            raise table.fault(
-                row,
-                column,
-                f"the id {shown(key[0])} has another text in {table.places[first][1]}. Give each text its own id, "
-                "or ignore the column with --column id=.",
-            )
-    return [(key[0], texts[known.get(key, row)]) for row, key in enumerate(zip(ids, splits, strict=True))]
+def _split(value: str) -> int:
+    if value and fold(value) not in SPLIT_NAMES:
+        raise BadCell(f"{shown(value)} is not train, dev or test. Correct it, or ignore the column: --column split=.")
+    return SPLITS.index(SPLIT_NAMES.get(fold(value), "train"))
 
 
-def _texts(table: Table, layout: ColumnRoles) -> list[str]:
-    """Without texts, ids or row numbers stand in."""
-    if "text" in layout.one:
-        return table.texts(layout.one["text"])
-    ids = table.texts(layout.one["id"]) if "id" in layout.one else map(str, range(len(table)))
-    return [f"item {plain_id(value)}" for value in ids]
+def _text_rows(table: Table, ids: Column, texts: Column, pairs: np.ndarray, splits: np.ndarray) -> np.ndarray:
+    """Each row's row with the text. Ids may restart in each split, and only one row may have it, as in merged cells."""
+    rows, has_ids, filled = np.arange(len(table)), table["file"].array(lambda file: file.has_ids), texts.array()
+    for row in np.flatnonzero(has_ids & filled & ~ids.array())[:1]:
+        raise table.fault(row, "id", "the id is blank. Fill it in, or ignore the column with --column id=.")
+    key, _ = groups(ids.codes, splits)
+    known = np.full(len(table), len(table))
+    np.minimum.at(known, key[has_ids & filled], rows[has_ids & filled])
+    source = np.where(has_ids & (known[key] < len(table)), known[key], rows)
+    for row in np.flatnonzero(filled & (pairs[source] != pairs))[:1]:
+        problem = f"the id {shown(ids[row])} has another text in {table.place(source[row])}. Give each text its own id,"
+        raise table.fault(row, "id", f"{problem} or ignore the column with --column id=.")
+    return source
 
 
-def group_rows(table: Table, layout: ColumnRoles) -> Grouping:
+def group_rows(table: Table) -> Grouping:
     """Rows are one item if they share an id or, in a table of votes without ids, a text."""
-    second = table.texts(layout.one["second"]) if "second" in layout.one else [""] * len(table)
-    texts = list(zip(_texts(table, layout), second, strict=True))
-    splits = _splits(table, layout.one.get("split"))
-    repeats = Counter(texts)
-    repeated = sum(count > 1 for count in repeats.values()) >= SEVERAL_VOTES * len(repeats)
-    by_annotator = "annotator" in layout.one and all(isinstance(v, str) for v in table.columns[layout.one["annotator"]])
-    keys = _keys_by_id(table, layout, texts, splits) if "id" in layout.one else None
-    if keys and by_annotator and repeated and len(set(keys)) == len(keys):
-        table.notes.append(
-            f"The column {layout.one['id']} differs in every row, so items are told apart by their text."
-        )
-        keys = None
-    has_ids = keys is not None
-    if keys is None:
-        merge = by_annotator or (repeated and not layout.many)
-        keys = [("" if merge else row, text) for row, text in enumerate(texts)]
-
-    number: dict[tuple, int] = {}
-    item = [number.setdefault(key, len(number)) for key in keys]
-    split = np.zeros(len(number), int)
+    rows, ids, has_text = np.arange(len(table)), table.texts("id").map(plain_id), "text" in table.columns
+    by_split = table.apply("split", _split, table.texts("split"))
+    splits = by_split.array(int, np.int8) * (len(by_split.values) > 1)
+    has_ids, second = table["file"].array(lambda file: file.has_ids), table.texts("second")
+    stand_ins = ids if "id" in table.columns or has_text else Column.of(range(len(table)))
+    texts = table.texts("text") if has_text else stand_ins.map(lambda name: f"item {name}")
+    pairs = groups(texts.codes, second.codes)[0] if len(second.values) > 1 else texts.codes
+    repeats = np.bincount(pairs[has_ids.all() | ~has_ids])
+    repeated = (repeats > 1).sum() >= SEVERAL_VOTES * (repeats > 0).sum()
+    named = table["annotator"].take(has_ids.all() | ~has_ids).values
+    by_annotator = any(named) and all(isinstance(name, str) for name in named)
+    source = _text_rows(table, ids, texts, pairs, splits) if has_ids.any() else rows
+    # Without texts, nothing shows that an id in two splits is one item.
+    item, first = groups(ids.codes, pairs[source], splits * (not has_text))
+    if has_ids.all() and by_annotator and repeated and has_text and len(first) == len(table):
+        table.notes.append(f"The column {table.titles['id']} differs in every row, so texts tell the items apart.")
+        has_ids, source = ~has_ids, rows
+    if not has_ids.all():
+        is_plural = "label" not in table.columns and any(":" in name for name in table.columns)
+        merge = by_annotator or (repeated and not is_plural)
+        apart = np.where(has_ids, ids.codes, table["item"].codes if merge else rows)
+        item, first = groups(has_ids, apart, pairs[source])
+    split = np.zeros(len(first), np.int8)
     np.maximum.at(split, item, splits)  # an item with votes in several splits goes to the last of them
-    if moved := sorted({at for at, own in zip(item, splits, strict=True) if own != split[at]}):
-        names = listed((shown(key[1][0]) for key, at in number.items() if at in moved[:3]), 3)
-        table.notes.append(f"Kept {len(moved):,} items that had rows in two splits whole, in the later one: {names}.")
-    return Grouping(
-        item,
-        np.unique(item, return_index=True)[1].tolist(),
-        [key[0] if has_ids else str(at + 1) for key, at in number.items()],
-        [key[1][0] for key in number],
-        [key[1][1] for key in number] if any(second) else None,
-        split,
-    )
+    if (moved := splits != split[item]).any():
+        note = f"Kept {len(np.unique(item[moved])):,} items that had rows in two splits whole, in the later one"
+        table.notes.append(f"{note}: {table.places(moved)}.")
+    made = "item-" if has_ids.any() else ""  # another file's ids may be numbers too
+    names = [name or f"{made}{at}" for at, name in enumerate(ids.at(first) if made else [""] * len(first), 1)]
+    return Grouping(item, splits, first, split, names, texts.take(source[first]), second.take(source[first]))

@@ -53,3 +53,4 @@ class Reading:
     language: str | None = option(None, "The texts' ISO 639 code, or mul for several.", parse=str.lower)
     encoding: str | None = option(None, "The file's encoding, such as cp1256.")
     sheet: str | None = option(None, "Which sheet of a workbook to read.")
+    missing: Sequence[str] = option((), "Marks that mean no label, such as NA.", metavar="A,B", parse=comma_list)

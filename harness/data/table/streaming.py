@@ -1,80 +1,83 @@
 """The texts of a file of any length, a few at a time."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from harness.data.items import Items
-from harness.data.table import documents, formats, grids
-from harness.data.table.cells import Table, batches, cell, listed, plain_id
-from harness.data.table.columns import familiar, recognise_texts
-from harness.data.table.decoding import opened
+from harness.data.table.cells import Table, batches, listed
+from harness.data.table.columns import ColumnRoles, documented, familiar
+from harness.data.table.data_files import DataFile, files_at
+from harness.data.table.documents import from_records
+from harness.data.table.formats import open_tables
+from harness.data.table.grouping import plain_id
 from harness.data.table.reading import Reading
 from harness.errors import HarnessError
+from harness.names import fold
+from harness.progress import note
 
 TABLE_ROWS = 2048
 """How many rows are read at once, the first of which show which columns are filled."""
-TextRow = tuple[str | None, str, str]
-"""An id, a text and its second text."""
 
 
-def _plain_lines(name: str, lines: Iterable[str]) -> Iterator[Table]:
-    for batch in batches(enumerate(lines, 1), TABLE_ROWS):
-        yield Table(name, {"text": [cell(line) for _, line in batch]}, [(name, f"line {n}") for n, _ in batch])
+def _tables(file: DataFile, reading: Reading) -> Iterator[Table]:
+    if file.suffix == ".txt" and not reading.columns:
+        with file.text(reading.encoding) as lines:
+            # One known name is not enough to make a header: a line of prose can have `comment` between two commas.
+            if familiar(re.split("[\t;,|]", first := lines.readline()), reading) < 2:
+                records = (("line", at, {"text": line}) for at, line in enumerate(chain([first], lines), 1) if line)
+                yield from (from_records(file.name, batch) for batch in batches(records, TABLE_ROWS))
+                return
+    yield from open_tables(file, reading, TABLE_ROWS)
 
 
-def _tables(path: Path, reading: Reading) -> Iterable[Table]:
-    opener = formats.opener(path)
-    if opener is formats.read_parquet:
-        return formats.parquet_tables(path, TABLE_ROWS)
-    if opener is grids.read_workbook:
-        return [formats.open_table(path, reading)]
-    head, lines = opened(path, reading)
-    if opener is documents.read_json:
-        if documents.has_a_record_a_line(head):
-            return documents.json_lines_tables(path.name, lines, TABLE_ROWS)
-        return [formats.open_table(path, reading)]
-    delimiter, known = grids.delimiter_of(head, reading)
-    # One familiar name is not enough to make a header: a line of prose can have `comment` between two commas.
-    if path.suffix.lower() == ".txt" and known < 2 and not reading.columns:
-        return _plain_lines(path.name, lines)
-    # A line that is one familiar name heads a single column. Where no other header is found, titles may precede it.
-    top = head.lstrip().splitlines()[: 1 if known else grids.HEADER_WITHIN]
-    if known < 2 and any(familiar([line.strip(' "')], reading) for line in top):
-        delimiter = grids.ONE_COLUMN
-    return grids.tables(path.name, grids.rows_of(path.name, head, lines, delimiter), reading, TABLE_ROWS)
+def _roles(table: Table, reading: Reading, wanted: tuple[str, ...], trained: Mapping[str, str]) -> ColumnRoles:
+    names = {fold(name) for name in table.names()}
+    same = {role: name for role, name in trained.items() if fold(name) in names}
+    found = ColumnRoles(table, replace(reading, columns=same | dict(reading.columns)))
+    found.find_texts("id")
+    for role in wanted:
+        # A column that the user picked by hand has no stand-in, except one that is called by its role.
+        picked = role in trained and role not in found.stated and not documented(trained[role], role)
+        if role not in found.roles or (picked and fold(found.one(role)) != role):
+            known = f" was trained on the column '{trained[role]}' and" if role in trained else ""
+            found.roles.pop(role, None)
+            raise found.ask(f"the model{known} needs the {role}, but no column is named like it.", [role])
+    read = "; ".join(f"{role} = {found.one(role)}" for role in (*wanted, "id") if role in found.roles)
+    as_trained = same and all(fold(found.one(role)) == fold(name) for role, name in trained.items())
+    note(f"Read {table.name}: {read}{', as in training' if as_trained else ''}.")
+    if unused := [name for name in found.filled if name not in map(found.one, (*wanted, "id"))]:
+        note(f"Columns of {table.name} that were not used: {listed(unused, 50)}.")
+    return found
 
 
-def _rows(path: Path, second: bool, reading: Reading) -> Iterator[TextRow]:
-    tables = iter(_tables(path, reading))
-    first = next(tables, None)
-    if not first:
-        raise HarnessError(f"{path} has no rows of data under a header. Check that it is the right file.")
-    columns = recognise_texts(first, reading).one
-    if second and "second" not in columns:
-        raise HarnessError(
-            f"{path}: the model reads pairs of texts, and no filled column looks like the second. Its columns are "
-            f"{listed(first.columns)}. Name one with --column second=NAME."
-        )
-    wanted = [columns.get("id"), columns["text"], columns["second"] if second else None]
+def _rows(file: DataFile, reading: Reading, wanted: tuple[str, ...], trained: Mapping[str, str]) -> Iterator[tuple]:
+    if not (first := next(tables := _tables(file, reading), None)):
+        raise HarnessError(f"{file} has no rows of data under a header. Check that it is the right file.")
+    found = _roles(first, reading, wanted, trained)
     for table in chain([first], tables):
-        table.check_reaches({columns["text"]})
-        ids, texts, seconds = (table.texts(name) if name in table.columns else [""] * len(table) for name in wanted)
-        for _, same in groupby(range(len(table)), table.places.__getitem__):  # a JSON item has a row for each vote
-            row = next(same)
-            yield plain_id(ids[row]) if "id" in columns else None, texts[row], seconds[row]
+        table.check_reaches(found.one("text"))
+        for line in table.notes:
+            note(line)
+        rows = np.flatnonzero(np.diff(table.numbers, prepend=-1))  # a JSON item has a row for each vote
+        yield from zip(*(table.texts(found.one(role)).at(rows) for role in ("id", *wanted)), strict=True)
 
 
-def read_items(path: Path, *, second: bool, reading: Reading | None = None, size: int = 2048) -> Iterator[Items]:
-    """Every row of a file in order, `size` at a time. Without an id column, ids count the rows from 1.
+def read_items(
+    path: Path, *, second: bool, reading: Reading | None = None, size: int = 2048, trained: Mapping[str, str] = {}
+) -> Iterator[Items]:
+    """Every row of a file in order, `size` at a time. A row without an id gets its number, counted from 1.
 
-    Only workbooks, and JSON that is not a record a line, are held in memory whole.
+    `trained` has the columns that the model learnt from. Only JSON that is not a record a line is held in memory whole.
     """
     if not path.is_file():
         raise HarnessError(f"{path} is not a file. Check the path.")
-    try:
-        for batch in batches(enumerate(_rows(path, second, reading or Reading()), 1), size):
-            ids = [str(number) if row[0] is None else row[0] for number, row in batch]
-            yield Items.of([row[1] for _, row in batch], [row[2] for _, row in batch] if second else None, ids)
-    except OSError as error:
-        raise HarnessError(f"Could not read {path}: {error.strerror}. Check its permissions.") from error
+    wanted = ("text", "second") if second else ("text",)
+    rows = chain.from_iterable(_rows(file, reading or Reading(), wanted, trained) for file in files_at(path, path.name))
+    for batch in batches(enumerate(rows, 1), size):
+        ids = [plain_id(row[0]) or str(number) for number, row in batch]
+        yield Items.of([row[1] for _, row in batch], [row[2] for _, row in batch] if second else None, ids)
