@@ -33,8 +33,7 @@ def test_real_files_enter_rank_and_export_with_their_known_scores(samples, tmp_p
             board={"profile": "quick"},
             split=None,
         )
-        enter(entry, task, tmp_path)
-        export(entry, task, tmp_path / "res.zip", split=None, seed=None, replace=True)
+        export(enter(entry, task, tmp_path), task, tmp_path / "res.zip", split=None, seed=None, replace=True)
         exported[folder.name] = score(tmp_path / "res.zip", task)
         assert exported[folder.name] == score(folder, task)
     boards = rank(tmp_path).boards

@@ -129,7 +129,7 @@ def test_a_small_file_that_repeats_a_long_text_is_refused_before_it_unpacks(tmp_
 
 def test_a_later_format_is_neither_read_nor_overwritten(demo, tmp_path):
     path = save(submission(demo, tmp_path), tmp_path)
-    (path / "manifest.json").write_text('{"format": 2}')
+    (path / "manifest.json").write_text(json.dumps({"format": manifest.FORMAT + 1}))
     for attempt in (lambda: load(path), lambda: save(submission(demo, tmp_path), tmp_path)):
         with pytest.raises(HarnessError, match="Upgrade Harness"):
             attempt()
