@@ -34,7 +34,7 @@ def write_model(folder: Path, architecture: str = "bert", seed: int = 0, layers:
         tokenizer_object=backend, eos_token="[SEP]", model_input_names=inputs, **named
     )
     sizes: dict[str, Any] = {"hidden_size": 32, "num_hidden_layers": layers, "num_attention_heads": 2}
-    sizes |= {"d_inner": 64, "d_head": 16} if architecture == "xlnet" else {"intermediate_size": 64}
+    sizes |= {"d_inner": 64, "d_model": 32, "n_head": 2} if architecture == "xlnet" else {"intermediate_size": 64}
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(architecture, vocab_size=len(words), **sizes, **ids)
     causal = architecture in ("gpt2", "llama", "gpt_neox", "xlnet")
