@@ -115,6 +115,21 @@ def test_a_tool_s_export_gives_its_votes_without_void_work(save, tmp_path, tool)
     assert load_task(tmp_path / "task.toml").sets[0].digest == task.sets[0].digest
 
 
+@pytest.mark.parametrize("tool", ["Mechanical Turk", "Toloka", "CrowdFlower or Appen"])
+def test_a_tool_s_names_match_in_any_case(tool):
+    assert votes_in(pd.DataFrame(EXPORTS[tool]).rename(columns=str.lower)) == RIGHT
+
+
+def test_labels_that_prodigy_accepted_one_at_a_time_are_one_vote():
+    rows = [
+        {"text": text, "_input_hash": n, "label": label, "answer": "accept" if (n + at) % 3 else "reject"}
+        for n, text in enumerate(TEXTS)
+        for at, label in enumerate("ABC")
+    ]
+    found = votes_in(pd.DataFrame(rows))
+    assert (len(found), found[:2]) == (12, [(TEXTS[0], "", ["B", "C"]), (TEXTS[1], "", ["A", "B"])])
+
+
 def test_test_questions_are_gold_unless_they_accept_several_answers():
     whole = load_whole(pd.DataFrame(EXPORTS["CrowdFlower or Appen"]))
     assert whole.truth[:3, 0].tolist() == [0, -1, -1]

@@ -30,8 +30,9 @@ def _for_label(table: Table, names: Sequence[str], by_vote: bool) -> list[str]:
     totals = np.sum([table[name].array(lambda value: number(str(value)) or 0, float) for name in numeric], axis=0)
     if len(numeric) > 1 and not by_vote and totals.max() <= min(1.1 * totals.min(), 1000):
         return [f"counts={','.join(numeric)}"]
-    if len(flags := [name for name in numeric if values[name] <= {"0", "1"}]) > 1:
-        return [f"flags={','.join(flags)}"]
+    for pair in ({"0", "1"}, {"false", "true"}):
+        if len(flags := [name for name, own in values.items() if {str(v).lower() for v in own} <= pair]) > 1:
+            return [f"flags={','.join(flags)}"]
     fewest = min(names, key=lambda name: len(own) if len(own := values.get(name, ())) > 1 else len(table) + 1)
     alike = [name for name in values if len(values[name] & values.get(fewest, set())) > 1]
     return [f"votes={','.join(alike)}" if len(alike) > 1 and not by_vote else f"label={fewest}"]

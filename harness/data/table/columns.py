@@ -56,6 +56,8 @@ class Tool:
     """The pattern of the columns that annotators saw, if their names say so."""
     answers: str = ""
     """The pattern of the columns that annotators filled in, if their names say so."""
+    twins: Sequence[str] = ()
+    """Names of columns that exist only beside an answer, and so tell which columns are answers."""
     own: str = ""
     """The pattern of the tool's own columns, whose names must not be taken for documented ones."""
     item: str = ""
@@ -78,7 +80,7 @@ def _tools() -> list[Tool]:
 
 def bare_names(pattern: str, names: Iterable[str]) -> dict[str, str]:
     """The names that match, each with the part that the user chose."""
-    return {name: found[found.lastindex or 0] for name in names if (found := re.fullmatch(pattern, name))}
+    return {name: found[found.lastindex or 0] for name in names if (found := re.fullmatch(pattern, name, re.I))}
 
 
 def class_of_column(name: str) -> str:
@@ -110,13 +112,13 @@ class ColumnRoles:
 
     def __init__(self, table: Table, reading: Reading, passed_over: Collection[str] = ()) -> None:
         self.table, self.reading, self.names = table, reading, table.names()
-        fitting = (tool for tool in _tools() if all(bare_names(mark, self.names) for mark in tool.marks))
+        self.by_fold = {fold(name): name for name in self.names}
+        fitting = (t for t in _tools() if all(fold(m) in self.by_fold or bare_names(m, self.names) for m in t.marks))
         self.tool = tool = next(fitting, Tool())
         self.inputs, self.answers = bare_names(tool.inputs, self.names), bare_names(tool.answers, self.names)
-        if "{}" in (gold := tool.roles.get("gold", [""])[0]) and not tool.answers:
-            self.answers = {name: name for name in table.columns if gold.format(name) in table.columns}
+        self.answers |= {name: name for twin in tool.twins for name in self.names if twin.format(name) in table.columns}
         self.filled = [name for name, column in table.columns.items() if any(column.values)]
-        self.open = [n for n in self.filled if n not in passed_over and not re.fullmatch(tool.own, n)]
+        self.open = [n for n in self.filled if n not in passed_over and not re.fullmatch(tool.own, n, re.I)]
         self.stated = {match(role, ROLES, "column role"): named(names) for role, names in reading.columns.items()}
         self.roles = {role: [*map(self._column, names)] for role, names in self.stated.items() if names}
         for role, names in self.roles.items():
@@ -142,11 +144,11 @@ class ColumnRoles:
     def plural(self) -> str | None:
         return next((role for role in PLURAL_ROLES if role in self.roles), None)
 
-    @property
-    def question(self) -> str:
-        """The tool's name for what the label answers."""
-        name = self.one("votes") or self.one("label")
-        return self.answers.get(name, name)
+    def of_tool(self, template: str) -> str:
+        """One of the tool's columns as this table spells it, with `{}` for the question that is read."""
+        answer = self.one("votes") or self.one("label")
+        name = template.format(self.answers.get(answer, answer))
+        return name if name in self.table.columns else self.by_fold.get(fold(name), name)
 
     def free(self, names: Iterable[str] | None = None) -> list[str]:
         """Those of these columns, by default the filled ones, that have no role."""
@@ -165,7 +167,7 @@ class ColumnRoles:
 
     def _by_tool(self, *roles: str) -> None:
         for role in roles:
-            names = self.free(name.format(self.question) for name in self.tool.roles.get(role, ()))
+            names = self.free(map(self.of_tool, self.tool.roles.get(role, ())))
             if role not in {*self.stated, *self.roles} and (found := [n for n in names if any(self.table[n].values)]):
                 self.roles[role] = found[:1]
 
@@ -208,7 +210,6 @@ class ColumnRoles:
 
     def find_texts(self, *more: str) -> None:
         """Give the text, its pair and `more` roles their columns, where names tell."""
-        self._by_tool("text")
         self._by_name("second", "text", *more)
         if "text" not in self.roles and "second" in self.roles:
             self._give("text", [name for name in self.free() if fold(name) == "response"])
@@ -226,12 +227,15 @@ class ColumnRoles:
         self.find_texts("split")
         self._by_tool("annotator")
         self._by_name("gold", "annotator", "id", "label")
-        verdict, proposed = self.tool.verdict, set(self.table[self.one("label")].values) - {""}
+        verdict, proposed = (
+            self.tool.verdict and self.of_tool(self.tool.verdict),
+            set(self.table[self.one("label")].values) - {""},
+        )
         if verdict and "label" not in self.stated and len(proposed) == 1 and isinstance(proposed.pop(), str):
             self.roles["label"] = [verdict]
         self._by_tool("gold")
         if "text" not in self.roles and not needs_text and "id" not in {*self.roles, *self.stated}:
-            ids = [name for name in self.filled if name == self.tool.item]
+            ids = [name for name in self.filled if name == self.of_tool(self.tool.item)]
             self._give("id", ids or [name for name in self.free() if _like(".+id|task|unit|object", name)])
         rest = [name for name in self.free() if not name.startswith(("Unnamed: ", "__index"))]
         if not self.plural and "label" not in self.roles and len(rest) > 1:

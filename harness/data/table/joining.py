@@ -5,6 +5,7 @@ what a tool tells items apart by, and `file` for what holds for all of a file's 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -47,14 +48,26 @@ def _listed_labels(separator: str, value: Any) -> Any:
     return tuple(parts) if isinstance(value, str) and len(parts := re.split(separator, value)) > 1 else value
 
 
+def _accepted_together(labels: Column, texts: Column, annotators: Column) -> Column:
+    """Labels that someone accepted for a text one at a time are one vote, which stands in the first of those rows."""
+    vote, first = groups(texts.codes, annotators.codes)
+    accepted: dict[int, list[Any]] = defaultdict(list)
+    for at, label in zip(vote.tolist(), labels.at(), strict=True):
+        accepted[at] += [label] if isinstance(label, str) and label and label not in accepted[at] else []
+    rows = enumerate(zip(vote.tolist(), labels.at(), strict=True))
+    return Column.of(
+        label if len(accepted[at]) < 2 else tuple(accepted[at]) if row == first[at] else "" for row, (at, label) in rows
+    )
+
+
 def _apply_tool(found: ColumnRoles, columns: dict[str, Column]) -> list[str]:
     """Blank the work that does not count, part joined labels, and tell items apart. Returns the columns used."""
     table, tool = found.table, found.tool
-    statuses = {name.format(found.question): void for name, void in tool.void.items()}
+    statuses = {found.of_tool(name): void for name, void in tool.void.items()}
     for name, void in statuses.items():
         status, counted = (
             table[name],
-            partial(_without, void[1:] if name == tool.verdict == found.one("label") else void),
+            partial(_without, void[1:] if name == found.of_tool(tool.verdict) == found.one("label") else void),
         )
         if (rows := Column.zipped(status, status).array(lambda own: counted(own) != own[0])).any():  # noqa: B023
             seen = " or ".join(value for value in void if value in str(status.take(rows).values).casefold())
@@ -62,11 +75,13 @@ def _apply_tool(found: ColumnRoles, columns: dict[str, Column]) -> list[str]:
             table.notes.append(f"Left out work in {rows.sum():,} rows, where {reason}: {table.places(rows)}.")
             for role in (role for role in columns if role == "label" or ":" in role):
                 columns[role] = Column.zipped(columns[role], status).map(counted)
+    if tool.verdict and "label" in columns and "text" in columns and found.one("label") != found.of_tool(tool.verdict):
+        columns["label"] = _accepted_together(columns["label"], columns["text"], table[found.one("annotator")])
     for role in {"label", "gold"} & columns.keys() if tool.separator else ():
         columns[role] = columns[role].map(partial(_listed_labels, tool.separator))
     if (apart := bare_names(tool.item, table.columns)) and "id" not in found.stated:
         columns["item"] = Column.zipped(*(table[name] for name in apart))
-    return [*statuses, tool.item]
+    return [*statuses, found.of_tool(tool.item)]
 
 
 def _by_role(found: ColumnRoles, split: str | None, audited: bool) -> Table:
@@ -83,7 +98,7 @@ def _by_role(found: ColumnRoles, split: str | None, audited: bool) -> Table:
     columns["file"] = Column.constant(FileFacts("id" in titles, audited, is_multi), len(table))
     if split:
         columns["split"] = Column.constant(split, len(table))
-    used += [name.rpartition(".")[0] for name in used] + [name.partition(".")[0] for name in used]
+    used += [name[: dot.start()] for name in used for dot in re.finditer(r"\.", name) if name not in table.columns]
     notes = [f"Read {table.name}{f' as {split}' if split else ''}{tool.name and f', from {tool.name}'}: {found}."]
     if unused := [name for name in found.filled if name not in used]:
         notes.append(f"Columns of {table.name} that were not used: {listed(unused, 50)}.")

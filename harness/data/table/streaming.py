@@ -61,7 +61,7 @@ def _rows(file: DataFile, reading: Reading, wanted: tuple[str, ...], trained: Ma
     found = _roles(first, reading, wanted, trained)
     for table in chain([first], tables):
         table.check_reaches(found.one("text"))
-        for line in table.notes:
+        for line in (line for line in table.notes if table is first or line not in first.notes):
             note(line)
         rows = np.flatnonzero(np.diff(table.numbers, prepend=-1))  # a JSON item has a row for each vote
         yield from zip(*(table.texts(found.one(role)).at(rows) for role in ("id", *wanted)), strict=True)
