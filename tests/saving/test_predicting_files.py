@@ -38,7 +38,10 @@ def predicted(model, file, output, **columns):
 def test_predict_reads_the_columns_that_the_model_was_trained_on(train, tmp_path, capsys, name, columns):
     model, table = train(CASES / name, "soft-labels", columns=columns, language="en"), pd.read_csv(CASES / name)
     found = predicted(model, CASES / name, tmp_path / "labels.csv")
-    assert f"Read {name}: text = {columns['text']}" in (said := capsys.readouterr().err) and "as in training" in said
+    assert (
+        f"Read {name}: id = id; text = {columns['text']}" in (said := capsys.readouterr().err)
+        and "as in training" in said
+    )
     expected = model.predict(*(table[column] for column in columns.values()))
     assert found["text"].tolist() == table[columns["text"]].str.strip().tolist()
     assert found["p_neutral"].astype(float).tolist() == pytest.approx(expected["p_neutral"].tolist(), abs=1e-3)

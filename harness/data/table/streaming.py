@@ -47,7 +47,7 @@ def _roles(table: Table, reading: Reading, wanted: tuple[str, ...], trained: Map
             known = f" was trained on the column '{trained[role]}' and" if role in trained else ""
             found.roles.pop(role, None)
             raise found.ask(f"the model{known} needs the {role}, but no column is named like it.", [role])
-    read = "; ".join(f"{role} = {found.one(role)}" for role in (*wanted, "id") if role in found.roles)
+    read = "; ".join(f"{role} = {found.one(role)}" for role in ("id", *wanted) if role in found.roles)
     as_trained = same and all(fold(found.one(role)) == fold(name) for role, name in trained.items())
     note(f"Read {table.name}: {read}{', as in training' if as_trained else ''}.")
     if unused := [name for name in found.filled if name not in map(found.one, (*wanted, "id"))]:
