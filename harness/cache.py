@@ -113,7 +113,10 @@ class Stored:
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
-    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+    # `savez` would pickle these, and takes `allow_pickle` only from numpy 2.2.
+    if objects := [name for name, array in arrays.items() if np.asarray(array).dtype.hasobject]:
+        raise ValueError(f"Object arrays cannot be saved: {', '.join(objects)}.")
+    np.savez(folder / "arrays.npz", **arrays)
 
 
 def read(folder: Path) -> Stored | None:

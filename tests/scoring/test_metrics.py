@@ -57,7 +57,7 @@ def test_distances_equal_scikit_learn_and_scipy(case):
     said, true, scale = prediction.probabilities[:, 0], gold.labels[:, 0], np.arange(len(schema.classes))
     expected = {
         "soft_ce": sk.log_loss(true, said + 1e-9 / 2, labels=scale) if said.min() > 1e-4 else None,
-        "brier": sk.brier_score_loss(true, said, labels=scale, scale_by_half=False),
+        "brier": sum(sk.brier_score_loss(true == each, said[:, each], pos_label=True) for each in scale),
         "wasserstein": np.mean([wasserstein_distance(scale, [t], row) for t, row in zip(true, said, strict=True)]),
     }
     for name, value in expected.items():

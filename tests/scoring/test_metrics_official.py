@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from harness.data.labels import Prediction
-from harness.data.loading import load_task
+from harness.data.loading import load_task, read_set
 from harness.data.lookup import resolve
-from harness.data.readers import lewidi
 from harness.scoring.metrics import measure
 
 
@@ -19,6 +18,12 @@ def scored(name, prediction, dataset):
 
 def everywhere(row, dataset):
     return Prediction(np.repeat(np.array(row)[None], len(dataset.test), 0))
+
+
+def whole_train(suite, name):
+    """The published baselines train on the whole file, including the texts that we drop because they recur in test."""
+    origin = resolve(f"{suite}/{name}")
+    return read_set(origin, origin.definition.sets[origin.asked[0]])[0].parts["train"].split
 
 
 @pytest.mark.parametrize(
@@ -32,7 +37,8 @@ def everywhere(row, dataset):
 )
 def test_2023(samples, name, class_0, prior, floor, ilab):
     (data,) = load_task(f"lewidi/{name}").sets
-    baselines = everywhere([[1, 0]], data), everywhere(data.train.soft.mean(0), data), Prediction(data.test.soft)
+    train = whole_train("lewidi", name)
+    baselines = everywhere([[1, 0]], data), everywhere(train.soft.mean(0), data), Prediction(data.test.soft)
     assert [scored("soft_ce", own, data) for own in baselines] == pytest.approx([class_0, prior, floor], abs=5e-5)
     rows = np.loadtxt(samples / f"lewidi-submissions/2023-ilab-test/{name}_results.tsv")
     entry = Prediction(rows[:, None, 1:], rows[:, :1].astype(int))
@@ -48,11 +54,9 @@ def test_2023(samples, name, class_0, prior, floor, ilab):
         ("VariErrNLI", 0.595, 5e-4, None, None),
     ],
 )
-def test_2025(real_data, samples, name, prior, within, commonest, entry):
+def test_2025(samples, name, prior, within, commonest, entry):
     (data,) = load_task(f"lewidi2025/{name}").sets
-    # The published baselines train on the whole file, including the texts that we drop because they recur in test.
-    spec = resolve("lewidi2025").definition.sets[name.lower()]
-    train = lewidi.read(spec, {"train": [real_data / f"lewidi2025/{name}_train.json"]}).parts["train"].split
+    train = whole_train("lewidi2025", name)
     soft = data.info.metric
     assert scored(soft, everywhere(train.soft.mean(0, dtype=float), data), data) == pytest.approx(prior, abs=within)
     if entry is None:
