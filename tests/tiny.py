@@ -6,10 +6,16 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 import harness
+from harness.nn.hardware import has_eight_bits
 from harness.plugin import tiny_tasks
 from harness.runner.experiment import Experiment
 from harness.runner.options import RunOptions
+
+EIGHT_BITS = pytest.mark.skipif(not has_eight_bits(), reason="this processor has no quick 8-bit products")
+INT8 = pytest.param("int8", marks=EIGHT_BITS)
 
 
 def experiment(system, profile, dataset=None, **options):

@@ -8,7 +8,9 @@ import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache as once
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,9 +19,10 @@ from harness import cache
 from harness.data.items import Items
 from harness.errors import HarnessError
 from harness.nn.checkpoint import Checkpoint
-from harness.nn.encoder import ENCODING
-from harness.nn.hardware import Hardware, plain_attention
-from harness.nn.masked_lm import MASKED, MaskedModel, predicts_words
+from harness.nn.eight_bit import quantise
+from harness.nn.frozen import ENCODING
+from harness.nn.hardware import Hardware, has_eight_bits, one_thread, plain_attention
+from harness.nn.masked_lm import MASKED, MaskedModel
 from harness.nn.packed import by_length, few_shapes
 from harness.nn.tokens import ID, tokenise
 from harness.progress import bar
@@ -34,21 +37,31 @@ CODE = ENCODING + cache.code_hash(Path(__file__), Path(__file__).with_stem("mask
 
 def substitute(items: Items, checkpoint: Checkpoint, hardware: Hardware, max_tokens: int, variant: int = 0) -> Items:
     """Replace some words by those that a masked model finds likely there and that are nearest in meaning."""
-    if not predicts_words(checkpoint):
+    if not checkpoint.predicts_words:
         raise HarnessError(f"{checkpoint.name} cannot predict masked words. Name another masked_model in the profile.")
-    return _rewritten(items, _substitutions, checkpoint, hardware, max_tokens, variant)
+    return _rewritten(
+        items, _substitutions, checkpoint, _precise(hardware, checkpoint.architecture.bert_layers), max_tokens, variant
+    )
 
 
 def continue_(items: Items, checkpoint: Checkpoint, hardware: Hardware) -> Items:
     """Append a few words by a generative model."""
+    hardware = _precise(hardware, checkpoint.architecture.generates_in_eight_bits)
     return _rewritten(items, _continuations, checkpoint, hardware)
+
+
+def _precise(hardware: Hardware, quantisable: bool) -> Hardware:
+    """8 bits where they can be had, or else fp32: bf16 is too rough to rank words by."""
+    eight_bits = quantisable and hardware.device == "cpu" and hardware.precision != "fp32" and has_eight_bits()
+    return replace(hardware, precision="int8" if eight_bits else "fp32")
 
 
 def _rewritten(
     items: Items, rewrite: Callable[..., list[str]], checkpoint: Checkpoint, hardware: Hardware, *options: int
 ) -> Items:
-    hardware = replace(hardware, precision="fp32")  # in bf16 the chosen word would depend on the batch
-    series = cache.key(rewrite.__name__, checkpoint, hardware, options, items.root[0], CODE)
+    # Requests share their texts only in 8 bits. Otherwise a word could depend on its batch, and so on earlier requests.
+    sharing = items.root[0] if hardware.precision == "int8" else items
+    series = cache.key(rewrite.__name__, checkpoint, hardware, options, sharing, CODE)
 
     def make(texts: list[str], folder: Path) -> None:
         (folder / "texts.json").write_text(json.dumps(rewrite(texts, checkpoint, hardware, *options)))
@@ -80,11 +93,23 @@ def _filled(text: str, words: list[re.Match[str]], others: list[str]) -> str:
     return text
 
 
-@torch.no_grad()
+@lru_cache(maxsize=1)
+def _masked_model(checkpoint: Checkpoint, hardware: Hardware) -> MaskedModel:
+    model = MaskedModel(checkpoint, hardware).requires_grad_(False)
+
+    def run(texts: list[str]) -> None:
+        batch = tokenise(checkpoint, texts, None, 64)[0].whole("cpu")
+        model(batch, torch.arange(0, len(batch.values), 4))
+
+    if hardware.precision == "int8":
+        quantise(model, run)
+    return model
+
+
 def _substitutions(
     texts: list[str], checkpoint: Checkpoint, hardware: Hardware, max_tokens: int, variant: int
 ) -> list[str]:
-    model, tokenizer = MaskedModel(checkpoint, hardware), checkpoint.tokenizer
+    model, tokenizer = _masked_model(checkpoint, hardware), checkpoint.tokenizer
     table, mask = model.pretrained.get_input_embeddings().weight, tokenizer.mask_token
     # The marks by which byte-level and SentencePiece vocabularies begin a word. WordPiece marks the other pieces.
     start = re.match("[Ġ▁]?", tokenizer.tokenize(" the")[0])[0]  # type: ignore[index]
@@ -102,26 +127,42 @@ def _substitutions(
     chosen = [[] if mask in text else _replaceable(text, max_tokens, variant) for text in texts]
     masked = [_filled(text, words, [mask] * len(words)) for text, words in zip(texts, chosen, strict=True)]
     tokens, _ = tokenise(checkpoint, masked, None, max_tokens)
-    results = list(texts)
-    with bar("Substituting words", len(tokens.values)) as advance:
-        for positions in by_length(tokens.lengths, 1024):
-            batch = tokens.take(positions, hardware.device)
-            where = batch.values[:, ID] == tokenizer.mask_token_id
-            likely = model(batch, where).topk(CANDIDATES).indices
-            counts = np.add.reduceat(where.cpu().numpy().astype(int), batch.starts).tolist()
-            for position, slots in zip(positions, likely.split(counts), strict=True):
+
+    @torch.no_grad()
+    def likely(positions: np.ndarray) -> tuple[torch.Tensor, ...]:
+        """For each text, masks x candidates."""
+        batch = tokens.take(positions, hardware.device)
+        where = batch.values[:, ID] == mask_id
+        counts = np.add.reduceat(where.cpu().numpy().astype(int), batch.starts).tolist()
+        return model(batch, where).topk(CANDIDATES).indices.split(counts)
+
+    results, batches, mask_id = list(texts), list(by_length(tokens.lengths, 768)), tokenizer.mask_token_id
+    with bar("Substituting words", len(tokens.values)) as advance, one_thread() as threads:
+        for positions, found in zip(batches, hardware.each(likely, batches, threads), strict=True):
+            for position, slots in zip(positions, found, strict=True):
                 words = chosen[position]
                 others = [nearest(word[0], slot) for word, slot in zip(words, slots.tolist(), strict=False)]
                 results[position] = _filled(texts[position], words, others)
-            advance(len(batch.values))
+            advance(tokens.lengths[positions].sum())
     return results
 
 
-@torch.no_grad()
+@lru_cache(maxsize=1)
+def _generator(checkpoint: Checkpoint, hardware: Hardware) -> Any:
+    model = checkpoint.load("AutoModelForCausalLM", hardware.dtype).to(hardware.device).eval()
+    if hardware.precision == "int8":
+        quantise(
+            model,
+            lambda texts: model(
+                tokenise(checkpoint, [" ".join(texts)], None, 96)[0].whole("cpu").values[None, :, ID].long()
+            ),
+        )
+    return model
+
+
 def _continuations(texts: list[str], checkpoint: Checkpoint, hardware: Hardware) -> list[str]:
     """Greedy, so that a text's continuation depends on the text alone."""
-    model = checkpoint.load("AutoModelForCausalLM", hardware.dtype).to(hardware.device).eval()
-    tokenizer = checkpoint.tokenizer
+    model, tokenizer = _generator(checkpoint, hardware), checkpoint.tokenizer
     end = tokenizer.eos_token_id
     encoded = tokenizer([text[-PROMPT_TOKENS * 20 :] for text in texts], add_special_tokens=False)["input_ids"]
     prompts = [ids[-PROMPT_TOKENS:] or [end] for ids in encoded]
@@ -131,25 +172,23 @@ def _continuations(texts: list[str], checkpoint: Checkpoint, hardware: Hardware)
         *tokenizer.encode("\n\n", add_special_tokens=False),
         end,
     ]
+
+    def generate(positions: np.ndarray) -> torch.Tensor:
+        width = PROMPT_TOKENS if few_shapes(next(model.parameters())) else lengths[positions].max()
+        ids = torch.tensor([[end] * (width - lengths[at]) + prompts[at] for at in positions], device=hardware.device)
+        real = torch.from_numpy(np.arange(width) >= width - lengths[positions, None]).to(hardware.device).long()
+        options = {"do_sample": False, "repetition_penalty": 1.3, "suppress_tokens": stops, "pad_token_id": end}
+        return model.generate(ids, attention_mask=real, max_new_tokens=NEW_TOKENS, **options)[:, width:]
+
+    by_size = np.argsort(lengths, kind="stable")
+    # Padding would change a text's sums a little, and in 8 bits that can change a word.
+    ends = np.flatnonzero(np.diff(lengths[by_size])) + 1
+    groups = np.split(by_size, ends) if hardware.precision == "int8" else [by_size]
+    batches = [some for group in groups for some in np.array_split(group, -(-len(group) // 64))]
     results = list(texts)
-    with bar("Continuing texts", len(texts)) as advance, plain_attention(model.device):
-        by_size = np.argsort(lengths, kind="stable")
-        for positions in np.array_split(by_size, -(-len(texts) // 64)):
-            width = PROMPT_TOKENS if few_shapes(next(model.parameters())) else lengths[positions].max()
-            ids = torch.tensor(
-                [[end] * (width - lengths[at]) + prompts[at] for at in positions], device=hardware.device
-            )
-            real = torch.from_numpy(np.arange(width) >= width - lengths[positions, None]).to(hardware.device).long()
-            generated = model.generate(
-                ids,
-                attention_mask=real,
-                max_new_tokens=NEW_TOKENS,
-                do_sample=False,
-                repetition_penalty=1.3,
-                suppress_tokens=stops,
-                pad_token_id=end,
-            )
-            for at, tail in zip(positions, tokenizer.batch_decode(generated[:, width:]), strict=True):
+    with bar("Continuing texts", len(texts)) as advance, one_thread() as threads, plain_attention(model.device):
+        for positions, found in zip(batches, hardware.each(generate, batches, threads), strict=True):
+            for at, tail in zip(positions, tokenizer.batch_decode(found), strict=True):
                 results[at] += tail.replace("\ufffd", "")
             advance(len(positions))
     return results

@@ -68,6 +68,14 @@ class Checkpoint:
     def architecture(self) -> Architecture:
         return architecture_of(self.config)
 
+    @property
+    def predicts_words(self) -> bool:
+        """Whether it has a trained head for masked words. Sentence encoders have none."""
+        saved_as = " ".join(self.config.get("architectures") or [])
+        return bool(self.architecture.word_head) and any(
+            name in saved_as for name in ("ForMaskedLM", "ForPreTraining", "LMHeadModel")
+        )
+
     def load(self, kind: str, dtype: Any = None, unused: tuple[str, ...] = ("pooler",), **options: Any) -> Any:
         """The model, through the transformers class `kind`. Only the modules named in `unused` may lack weights."""
         import torch

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,13 +14,17 @@ from torch import Tensor, nn
 
 from harness.data.items import Items
 from harness.nn.batch import Batch, Source
+from harness.nn.bodies import Attend, EachQuery, Standardise, Summarise, SummaryLayers
+from harness.nn.dropout import dropout
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware, one_thread
-from harness.nn.layers import dropout
+from harness.nn.layers import Layers, PaddedModel
 from harness.nn.packed import Packed
 
-HIDDEN = 128
-"""The width of the hidden layer over frozen features. Over trained layers it is the encoder's own."""
+HIDDEN, ATTENTION_HIDDEN = 128, 256
+"""The width of the hidden layer over fixed features, and over attention. Over trained layers it is their own."""
+REMEMBERED = 8
+"""How many of its latest predictions a classifier keeps, if they are small."""
 
 
 class Predictor(Protocol):
@@ -51,11 +55,13 @@ class Ensemble:
 class Head(nn.Module):
     """From features to logits, items x heads x classes, through one hidden layer."""
 
-    def __init__(self, width: int, hidden: int, activation: nn.Module, shape: tuple[int, int], rate: float) -> None:
+    def __init__(
+        self, hidden: nn.Linear | EachQuery, activation: nn.Module, shape: tuple[int, int], rate: float
+    ) -> None:
         super().__init__()
-        self.hidden = nn.Linear(width, hidden)
+        self.hidden = hidden
         self.activation = activation
-        self.output = nn.Linear(hidden, shape[0] * shape[1])
+        self.output = nn.Linear(hidden.out_features, shape[0] * shape[1])
         self.shape, self.rate = shape, rate
 
     def embed(self, features: Tensor, *, with_dropout: bool = True) -> Tensor:
@@ -71,24 +77,29 @@ class Network(nn.Module):
 
     hardware: Hardware
     small: bool
-    """Whether only heads train."""
+    """Whether only one vector for each text goes through what trains. Such steps are too short to share out."""
 
     def charge(self, items: Items) -> None:
         """Have the items encoded, and that work billed."""
 
-    def threads(self) -> AbstractContextManager[None]:
+    def lengths(self, items: Items) -> np.ndarray:
+        """How long each item is, where batches of like length save time."""
+        return np.zeros(len(items), int)
+
+    def threads(self) -> AbstractContextManager[Any]:
         return one_thread() if self.small else nullcontext()
 
     def apply_to(self, items: Items, compute: Callable[[Batch], Tensor], *, with_dropout: bool = False) -> np.ndarray:
         """A function of batches over all the items, without gradients."""
         self.charge(items)
-        was_training, size = self.training, 1024 if self.small else 32
+        was_training, size = self.training, 128 if self.small else 32
         self.train(with_dropout)
         with torch.no_grad(), self.threads():
-            rows = np.split(np.arange(len(items)), range(size, len(items), size))
+            order = np.argsort(self.lengths(items), kind="stable")
+            rows = [np.sort(some) for some in np.split(order, range(size, len(items), size))]
             results = [compute(Batch((items,), some, self.hardware.device)).cpu() for some in rows]
         self.train(was_training)
-        return torch.cat(results).numpy()
+        return torch.cat(results).numpy()[np.argsort(np.concatenate(rows))]
 
     def probabilities(self, items: Items, *, with_dropout: bool = False) -> np.ndarray:
         """Items x heads x classes."""
@@ -99,10 +110,24 @@ class Classifier(Network):
     def __init__(self, source: Source, body: nn.Module, head: Head, hardware: Hardware) -> None:
         super().__init__()
         self.source, self.body, self.head, self.hardware = source, body, head, hardware
-        self.small = isinstance(body, Standardise)
+        self.small = not isinstance(body, Summarise)
+        self._remembered: dict[tuple[Items, bytes], np.ndarray] = {}
 
     def charge(self, items: Items) -> None:
         self.source.charge(items)
+
+    def lengths(self, items: Items) -> np.ndarray:
+        return self.source.lengths(items)
+
+    def probabilities(self, items: Items, *, with_dropout: bool = False) -> np.ndarray:
+        """Items x heads x classes. Dev is asked for again at the best epoch's weights, and is then not recomputed."""
+        if with_dropout or type(self) is not Classifier or len(items) * np.prod(self.head.shape) > 1e6:
+            return super().probabilities(items, with_dropout=with_dropout)
+        self.charge(items)
+        if (asked := (items, _checksums(self))) not in self._remembered:
+            self._remembered = dict(list(self._remembered.items())[1 - REMEMBERED :])
+            self._remembered[asked] = super().probabilities(items)
+        return self._remembered[asked].copy()
 
     def features(self, batch: Batch) -> Tensor:
         """Items x width: what the head takes. MixUp mixes these."""
@@ -129,35 +154,17 @@ class Committee(Network):
         for member in self.members:
             member.charge(items)
 
+    def lengths(self, items: Items) -> np.ndarray:
+        return self.members[0].lengths(items)
+
     def forward(self, batch: Batch) -> Tensor:
         return torch.stack([member(batch) for member in self.members]).sum(0)
 
 
-class Standardise(nn.Module):
-    """The body over frozen features: each is scaled by its mean and deviation on the train items."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, sample: Tensor) -> None:
-        super().__init__()
-        deviation, mean = torch.std_mean(sample.float(), 0, correction=0)
-        self.register_buffer("mean", mean)
-        self.register_buffer("scale", torch.where(deviation > 1e-4, 1 / deviation, 0))
-
-    def forward(self, batch: Packed) -> Tensor:
-        return (batch.values.float() - self.mean).mul_(self.scale).clamp_(-10, 10)
-
-
-class Summarise(nn.Module):
-    """The body of trained layers: a text is its summary token's last state."""
-
-    def __init__(self, layers: nn.Module) -> None:
-        super().__init__()
-        self.layers = layers
-
-    def forward(self, batch: Packed) -> Tensor:
-        return self.layers(batch, summarise=True)[0].float()
+def _checksums(model: nn.Module) -> bytes:
+    """The sum of the bits in each row of each weight."""
+    rows = [torch.atleast_1d(each).unsqueeze(-1).flatten(1).contiguous() for each in model.state_dict().values()]
+    return torch.cat([each.view(torch.int16).sum(1, dtype=torch.int16) for each in rows]).cpu().numpy().tobytes()
 
 
 class Features:
@@ -175,6 +182,9 @@ class Features:
         if whole not in self._computed:
             self._computed[whole] = self.compute(whole).astype(np.float32)
 
+    def lengths(self, items: Items) -> np.ndarray:
+        return np.ones(len(items), int)
+
     def read(self, items: Items, positions: np.ndarray) -> Packed:
         self.charge(items)
         whole, at = items.origin or (items, None)
@@ -182,13 +192,22 @@ class Features:
         return Packed(torch.from_numpy(values).to(self.hardware.device), np.ones(len(positions), np.int64))
 
 
-def build(source: Encoder | Features, items: Items, shape: tuple[int, int], rate: float) -> Classifier:
-    """An untrained classifier. Frozen features are standardised on `items`."""
+def build(source: Encoder | Features, sample: Items | Tensor, shape: tuple[int, int], rate: float) -> Classifier:
+    """An untrained classifier. Fixed features are standardised on `sample`: items, or rows of features."""
     body: nn.Module
-    if isinstance(source, Features) or source.frozen:
-        body = Standardise(source.read(items, np.arange(0, len(items), len(items) // 4096 + 1)).values)
-        head = Head(len(body.mean), HIDDEN, nn.GELU(), shape, rate)
+    if isinstance(source, Features) or (source.frozen and not source.attends):
+        if isinstance(sample, Items):
+            sample = source.read(sample, np.arange(0, len(sample), len(sample) // 4096 + 1)).values
+        body = Standardise(sample)
+        head = Head(nn.Linear(len(body.mean), HIDDEN), nn.GELU(), shape, rate)
+    elif projection := source.fitted.projection:
+        body = Attend(projection.deviations)
+        head = Head(EachQuery(len(projection.deviations), ATTENTION_HIDDEN), nn.GELU(), shape, rate)
     else:
-        body, width = Summarise(source.upper()), source.width
-        head = Head(width, width, nn.Tanh(), shape, rate)
+        layers: Any = source.upper()
+        if source.attends:
+            body = SummaryLayers(layers)
+        else:
+            body = Summarise(Layers(layers) if source.cuttable else PaddedModel(layers))
+        head = Head(nn.Linear(source.width, source.width), nn.Tanh(), shape, rate)
     return Classifier(source, body, head, source.hardware)

@@ -2,10 +2,12 @@
 
 import os
 import platform
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -14,7 +16,11 @@ from harness.errors import HarnessError
 from harness.names import match
 from harness.progress import note
 
-PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32}
+Given = TypeVar("Given")
+Found = TypeVar("Found")
+
+PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
+"""With the type of the layers that train. Under `int8`, frozen layers run in 8 bits."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str | None = None) -> "Hardware":
-        """The device asked for, or the best at hand, with bf16 where it has instructions for that."""
+        """The device asked for, or the best at hand, with bf16 where it has instructions for that, else 8 bits."""
         available = ["cpu", *["mps"] * torch.backends.mps.is_available()]
         if torch.cuda.is_available():
             available += [*(f"cuda:{number}" for number in range(torch.cuda.device_count())), "cuda"]
@@ -42,8 +48,12 @@ class Hardware:
             native = torch.cuda.get_device_capability(device)[0] >= 8
         else:
             native = device == "cpu" and any(_processor().get(name) for name in ("avx512_bf16", "amx_bf16"))
-        asked = os.environ.get("HARNESS_PRECISION") or ("bf16" if native else "fp32")
-        return cls(device, match(asked, PRECISIONS, "HARNESS_PRECISION"))
+        eight_bits = device == "cpu" and has_eight_bits()
+        asked = os.environ.get("HARNESS_PRECISION") or ("bf16" if native else "int8" if eight_bits else "fp32")
+        precision = match(asked, PRECISIONS, "HARNESS_PRECISION")
+        if precision == "int8" and not eight_bits:
+            raise HarnessError("HARNESS_PRECISION=int8 needs --device cpu, on a processor with AVX2. Unset it.")
+        return cls(device, precision)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -65,6 +75,19 @@ class Hardware:
     def digest(self) -> str:
         return f"{self.device.partition(':')[0]} {self.precision}"
 
+    def each(self, work: Callable[[Given], Found], batches: Iterable[Given], threads: int) -> Iterator[Found]:
+        """`work` on each batch, in order. A CPU gives each batch one thread, so their number changes no sum."""
+        if self.device != "cpu":
+            yield from map(work, batches)
+            return
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            waiting: deque[Future[Found]] = deque()
+            for batch in batches:
+                waiting.append(pool.submit(work, batch))
+                if len(waiting) > 2 * threads:
+                    yield waiting.popleft().result()
+            yield from (each.result() for each in waiting)
+
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
         """Seed torch for a block, and leave the caller's generators as they were."""
@@ -72,6 +95,11 @@ class Hardware:
         with torch.random.fork_rng([] if device.type == "cpu" else [device.index or 0], device_type=device.type):
             torch.manual_seed(seed)
             yield
+
+
+def has_eight_bits() -> bool:
+    """Whether this CPU's 8-bit products are known to be faster than its fp32 ones."""
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 def _processor() -> Mapping[str, Any]:
@@ -119,11 +147,11 @@ def plain_attention(device: torch.device) -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """For small networks, whose steps are too short to share between threads."""
+def one_thread() -> Iterator[int]:
+    """For small networks, whose steps are too short to share between threads. Yields how many there were."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        yield before
     finally:
         torch.set_num_threads(before)

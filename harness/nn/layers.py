@@ -9,19 +9,10 @@ from torch import Tensor, nn
 
 from harness.errors import HarnessError
 from harness.nn.architectures import architecture_of
+from harness.nn.bert_layer import finish_layer, summary_through
 from harness.nn.hardware import plain_attention
 from harness.nn.packed import Layout, Packed, few_shapes, rounded_up, spans
 from harness.nn.tokens import ID, TYPE
-
-
-def dropout(values: Tensor, rate: float) -> Tensor:
-    """Dropout. A CPU draws one byte for each element, several times faster than torch's own, so rates are in 256ths."""
-    dropped = min(round(rate * 256), 255)
-    if not dropped or not values.is_cpu:
-        return nn.functional.dropout(values, rate) if dropped else values
-    words = torch.empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
-    kept = words.view(torch.uint8)[: values.numel()].view(values.shape).ge_(dropped)
-    return values * kept.to(values.dtype).mul_(256 / (256 - dropped))
 
 
 class Layers(nn.Module):
@@ -33,21 +24,27 @@ class Layers(nn.Module):
         self.embeddings = embeddings
 
     def forward(self, batch: Packed, depths: Sequence[int] = (-1,), summarise: bool = False) -> list[Tensor]:
-        """The states after each of `depths` layers: tokens x width or, to `summarise`, texts x width."""
+        """The states after each of `depths` layers: tokens x width. To `summarise`, the last of each first token."""
         tokens, dtype = len(batch.values), next(self.parameters()).dtype
         rows = rounded_up(tokens) if few_shapes(batch.values) else tokens
         if batch.values.is_cpu and dtype == torch.bfloat16:  # oneDNN builds a kernel for each new shape
             rows += -rows % 64
         values = batch.values if rows == tokens else nn.functional.pad(batch.values, (0, 0, 0, rows - tokens))
         hidden = values.to(dtype) if self.embeddings is None else self._embed(values, batch)
-        layout = Layout(batch, len(hidden))
+        exact = hidden.is_cpu and dtype == torch.float32 and not torch.is_grad_enabled()
+        layout = Layout(batch, len(hidden), exact)
         depths = [depth % (len(self.layers) + 1) for depth in depths]
-        states = {0: hidden}
+        states = {0: hidden[:tokens]}
         for depth, layer in enumerate(self.layers, 1):
-            hidden = self._apply_layer(layer, hidden, layout, summarise and depth == len(self.layers))
+            if summarise and depth == len(self.layers):
+                padded, real = Packed(hidden, batch.lengths).padded()
+                return [summary_through(layer, padded[:, 0], padded, real)]
+            attention = layer.attention.self
+            query, key, value = attention.query(hidden), attention.key(hidden), attention.value(hidden)
+            hidden = finish_layer(layer, layout.attend(query, key, value, attention.num_attention_heads), hidden)
             if depth in depths:
-                states[depth] = hidden
-        return [states[depth][:tokens] for depth in depths]
+                states[depth] = hidden[:tokens]
+        return [states[depth] for depth in depths]
 
     def _embed(self, tokens: Tensor, batch: Packed) -> Tensor:
         first = getattr(self.embeddings, "padding_idx", -1) + 1  # RoBERTa counts positions from after its padding id
@@ -55,17 +52,6 @@ class Layers(nn.Module):
         positions = batch.index(np.pad(steps, (0, len(tokens) - len(steps))))
         ids, types = tokens[None, :, ID].long(), tokens[None, :, TYPE].long()
         return self.embeddings(input_ids=ids, token_type_ids=types, position_ids=positions[None])[0]
-
-    def _apply_layer(self, layer: Any, hidden: Tensor, layout: Layout, first_only: bool) -> Tensor:
-        attention = layer.attention.self
-        kept = hidden.index_select(0, layout.firsts) if first_only else hidden
-        query, key, value = attention.query(kept), attention.key(hidden), attention.value(hidden)
-        mixed = layout.attend(query, key, value, attention.num_attention_heads, first_only)
-        kept = self._add(layer.attention.output, mixed, kept)
-        return self._add(layer.output, layer.intermediate(kept), kept)
-
-    def _add(self, output: Any, update: Tensor, residual: Tensor) -> Tensor:
-        return output.LayerNorm(dropout(output.dense(update), output.dropout.p * self.training).add_(residual))
 
 
 class PaddedModel(nn.Module):
@@ -104,7 +90,10 @@ class PaddedModel(nn.Module):
 
 
 def tower(model: Any, top: int | None = None) -> Layers | PaddedModel:
-    """A model from its embeddings up to a layer."""
-    if path := architecture_of(model.config.to_dict()).layers:
-        return Layers(model.get_submodule(path)[:top], model.embeddings).train(model.training)
+    """A model from its embeddings up to a layer. The model loses the layers above, if it is known where they are."""
+    architecture = architecture_of(model.config.to_dict())
+    if architecture.layers and top is not None:
+        del model.get_submodule(architecture.layers)[top:]
+    if architecture.bert_layers:
+        return Layers(model.get_submodule(architecture.layers), model.embeddings).train(model.training)
     return PaddedModel(model).train(model.training)

@@ -25,14 +25,6 @@ from harness.nn.training import train
 MASKED = 0.15
 
 
-def predicts_words(checkpoint: Checkpoint) -> bool:
-    """Whether the checkpoint has a trained head for masked words. Sentence encoders have none."""
-    saved_as = " ".join(checkpoint.config.get("architectures") or [])
-    return bool(checkpoint.architecture.word_head) and any(
-        name in saved_as for name in ("ForMaskedLM", "ForPreTraining", "LMHeadModel")
-    )
-
-
 class MaskedModel(Network):
     """Word logits are computed only where they are asked for: at every token they would cost more than the layers."""
 

@@ -23,7 +23,7 @@ from harness.runner.plan import Plan
 from harness.runner.profiles import load_profile
 from harness.user_code import describe
 
-TOLERANCE = {"fp32": 2e-3, "bf16": 5e-2}
+TOLERANCE = {"fp32": 2e-3, "int8": 2e-3, "bf16": 5e-2}
 """How far a probability may move when its text is encoded in another batch."""
 
 

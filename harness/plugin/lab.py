@@ -140,6 +140,7 @@ class Lab:
         recipe: Recipe,
         *,
         before_epoch: Callable[[int], None] | None = None,
+        after_epoch: Callable[[int], None] | None = None,
         dev: Items | None = None,
         stop_early: bool = True,
         beside: nn.Module | None = None,
@@ -180,6 +181,7 @@ class Lab:
             seed,
             judge=judge if stop_early or history is not None else None,
             before_epoch=begin,
+            after_epoch=after_epoch,
             beside=beside,
         )
 
@@ -218,7 +220,7 @@ class Lab:
 
     def adapted(self, encoder: Encoder, epochs: int) -> Encoder:
         """The encoder after masked-language training on the train texts, if it trains whole and has that head."""
-        if not (epochs and encoder.trains_whole and masked_lm.predicts_words(encoder.checkpoint)):
+        if not (epochs and encoder.trains_whole and encoder.checkpoint.predicts_words):
             return encoder
         return masked_lm.adapt(
             encoder, self.data.train.items, replace(self.recipe, epochs=epochs), self.equipment.engine

@@ -71,9 +71,8 @@ class Experiment:
         papers = plan.system.papers_encoders if models.papers_encoders else ()
         names = models.by_system.get(plan.system.name) or papers or models.encoders
         checkpoints = plan.encoders or map(profile.checkpoint, names)
-        encoders = [
-            Encoder(each, plan.hardware, info.max_tokens, profile.trained_layers, profile.top) for each in checkpoints
-        ]
+        settings = (plan.hardware, info.max_tokens, profile.trained_layers, profile.top, profile.pooling)
+        encoders = [Encoder(each, *settings, train=self.dataset.train.items) for each in checkpoints]
         recipe = profile.default_recipe(plan.overrides if issubclass(plan.system, NeuralSystem) else {})
         return Equipment(
             encoders=tuple((encoders * ENCODERS)[: max(ENCODERS, len(encoders))]),

@@ -77,6 +77,7 @@ class Profile(Strict):
     seeds: int = Field(ge=1, le=MOST_SEEDS)
     trained_layers: int | None = Field(None, ge=0)
     top: int | None = Field(None, ge=1)
+    pooling: Literal["attention", "plain"] = "attention"
     english: Models
     multilingual: Models
     recipe: dict[Literal[*RECIPE_LIMITS], Range]  # type: ignore[valid-type]

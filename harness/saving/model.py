@@ -29,7 +29,7 @@ from harness.saving.serialise import ModelReader, ModelWriter
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION, TENSORS, CARD = "harness.json", "harness.safetensors", "README.md"
 MOST_BYTES = 10_000_000
 CHUNK = 2048

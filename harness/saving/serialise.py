@@ -2,23 +2,27 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from harness.errors import HarnessError
 from harness.nn.checkpoint import Checkpoint
-from harness.nn.classifier import Classifier, Committee, Constant, Ensemble, Features, Head, Standardise, Summarise
-from harness.nn.encoder import Encoder
-from harness.nn.hardware import Hardware
+from harness.nn.classifier import Classifier, Committee, Constant, Ensemble, Features, Head, build
+from harness.nn.compression import Projection
+from harness.nn.encoder import Encoder, Fitted
+from harness.nn.hardware import Hardware, has_eight_bits
+from harness.nn.layers import PaddedModel
 
-COMMON = (Constant, Ensemble)
+COMMON = (Constant, Ensemble, Projection)
 """With a built-in system's own `parts`, the only dataclasses and functions that a tree may name."""
+FORMAT_1: dict[str, Any] = {"pooling": "plain", "eight_bit": False, "projection": None}
+"""What an encoder of format 1 does not say."""
 
 
 class ModelWriter:
@@ -28,6 +32,7 @@ class ModelWriter:
         self.tensors: dict[str, Tensor] = {}
         self._classifiers = 0
         self._folders: dict[str, str] = {}
+        self._fitted: dict[str, dict[str, Any]] = {}
 
     def node(self, value: Any) -> Any:
         if isinstance(value, bool | int | float | str):
@@ -60,7 +65,9 @@ class ModelWriter:
                 self.tensors[f"{name}.{key}"] = tensor.detach().cpu().clone()
         source = model.source
         described = self._encoder(source, model is self.exported) if isinstance(source, Encoder) else self.node(source)
-        return {"kind": "classifier", "tensors": name, "source": described, "shape": model.head.shape}
+        node = {"kind": "classifier", "tensors": name, "source": described, "shape": model.head.shape}
+        layers = getattr(model.body, "layers", None)
+        return node | {"summary": layers.summary} if isinstance(layers, PaddedModel) else node
 
     def _encoder(self, encoder: Encoder, exported: bool) -> dict[str, Any]:
         checkpoint = encoder.checkpoint
@@ -69,12 +76,18 @@ class ModelWriter:
             (self.folder / name).mkdir()
             for path in checkpoint.files:
                 shutil.copyfile(path, self.folder / name / path.name)
+        if encoder.digest not in self._fitted:
+            tokens, projection = encoder.fitted.tokens, encoder.fitted.projection
+            self._fitted[encoder.digest] = {"kept_tokens": tokens, "projection": projection and self.node(projection)}
         return {
             "kind": "encoder",
             "folder": "." if exported else self._folders[checkpoint.digest],
             "max_tokens": encoder.max_tokens,
             "trained_layers": encoder.trained_layers,
             "top_layer": encoder.top_layer,
+            "pooling": encoder.pooling,
+            "eight_bit": encoder.hardware.precision == "int8",
+            **self._fitted[encoder.digest],
         }
 
 
@@ -112,16 +125,23 @@ class ModelReader:
         folder = (self.folder / node["folder"]).resolve()
         if not (folder.is_dir() and folder.is_relative_to(self.folder.resolve())):
             raise ValueError(f"it has no folder {node['folder']!r}")
-        settings = (node["max_tokens"], node["trained_layers"], node["top_layer"])
-        return Encoder(Checkpoint.find(str(folder)), self.hardware, *settings, cached=False)
+        node = FORMAT_1 | {"kept_tokens": node["max_tokens"]} | node
+        hardware = self.hardware
+        if node["eight_bit"] and hardware.device == "cpu" and has_eight_bits():  # as it was trained, where that can be
+            hardware = replace(hardware, precision="int8")
+        elif hardware.precision == "int8":
+            hardware = replace(hardware, precision="fp32")
+        settings = (node["max_tokens"], node["trained_layers"], node["top_layer"], node["pooling"])
+        fitted = Fitted(node["kept_tokens"], self.value(node["projection"]))
+        return Encoder(Checkpoint.find(str(folder)), hardware, *settings, train=fitted)
 
     def _classifier(self, node: dict[str, Any]) -> Classifier:
         prefix, source = f"{node['tensors']}.", self.value(node["source"])
         state = {key.removeprefix(prefix): each for key, each in self.tensors.items() if key.startswith(prefix)}
-        hidden, width = state["head.hidden.weight"].shape
-        body = Standardise(state["body.mean"][None]) if source.frozen else Summarise(source.upper())
-        head = Head(width, hidden, nn.GELU() if source.frozen else nn.Tanh(), tuple(node["shape"]), 0)
-        model = Classifier(source, body, head, self.hardware)
-        exported = body.state_dict(prefix="body.") if node["source"].get("folder") == "." else {}
+        model = build(source, state.get("body.mean", torch.zeros(1))[None], tuple(node["shape"]), 0)
+        exported = model.body.state_dict(prefix="body.") if node["source"].get("folder") == "." else {}
         model.load_state_dict(exported | state)
+        layers = getattr(model.body, "layers", None)
+        if isinstance(layers, PaddedModel):  # format 1 names none, and read the first token of all but XLNet
+            layers.summary = node.get("summary", "last" if layers.model.config.model_type == "xlnet" else "first")
         return model.to(self.hardware.device).eval()

@@ -13,7 +13,9 @@ from harness.nn.encoder import Encoder
 def exportable(model: Any) -> bool:
     """Whether this is one fine-tuned encoder whose stock head is, like ours, a tanh layer on the first token."""
     source = model.source if type(model) is Classifier else None
-    return isinstance(source, Encoder) and not source.frozen and source.checkpoint.architecture.export is not None
+    if not isinstance(source, Encoder) or source.frozen or source.attends:
+        return False
+    return source.checkpoint.architecture.export is not None
 
 
 @torch.no_grad()

@@ -5,11 +5,23 @@ from harness import HarnessError
 from harness.nn.hardware import Hardware, naming_memory_errors, plain_attention
 
 
-@pytest.mark.parametrize(("instructions", "precision"), [({"avx512_bf16": True}, "bf16"), ({"avx2": True}, "fp32")])
-def test_precision_follows_the_processor(monkeypatch, instructions, precision):
+@pytest.mark.parametrize(
+    ("instructions", "kernels", "precision"),
+    [({"avx512_bf16": True}, "AVX512", "bf16"), ({"avx2": True}, "AVX2", "int8"), ({}, "DEFAULT", "fp32")],
+)
+def test_precision_follows_the_processor(monkeypatch, instructions, kernels, precision):
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: kernels)
     monkeypatch.delenv("HARNESS_PRECISION")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions, raising=False)
     assert Hardware.choose("cpu").precision == precision
+
+
+def test_eight_bits_are_refused_where_they_cannot_run(monkeypatch):
+    monkeypatch.setenv("HARNESS_PRECISION", "int8")
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    with pytest.raises(HarnessError, match="int8 needs"):
+        Hardware.choose("cpu")
 
 
 def test_an_older_torch_still_describes_the_processor(monkeypatch):

@@ -3,10 +3,15 @@ import copy
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AutoConfig, AutoModel
 
+from harness.nn.architectures import ARCHITECTURES
+from harness.nn.bodies import SummaryLayers
 from harness.nn.checkpoint import Checkpoint
-from harness.nn.layers import Layers, PaddedModel, dropout, tower
-from harness.nn.packed import by_length
+from harness.nn.dropout import dropout
+from harness.nn.layers import Layers, PaddedModel, tower
+from harness.nn.packed import Packed, by_length
 from harness.nn.tokens import ID, SECOND, tokenise
 from harness.plugin.tiny_tasks import write_model
 
@@ -42,7 +47,38 @@ def test_packed_layers_give_the_stock_models_outputs_and_gradients(checkpoints, 
         output.sin().sum().backward()
     for (name, theirs), mine in zip(stock.named_parameters(), ours.parameters(), strict=True):
         if not name.startswith("pooler"):
-            torch.testing.assert_close(mine.grad, theirs.grad, msg=name)
+            # Folding leaves out the last key's bias, whose true gradient is zero.
+            torch.testing.assert_close(0 * mine if mine.grad is None else mine.grad, theirs.grad, msg=name)
+
+
+def test_the_folded_summary_token_equals_one_that_attends_to_every_tokens_key_and_value(checkpoints):
+    layers = checkpoints["bert"].load("AutoModel").double().eval().encoder.layer
+    torch.manual_seed(0)
+    for weight in layers.parameters():
+        weight.data.add_(torch.randn(weight.shape) * 0.2)
+    texts, expected = [torch.randn(length, 65).double() for length in (3, 7)], []
+    for text in texts:
+        text[:, -1] = torch.arange(len(text)) >= 5  # the longer has a second text
+        summary = text[:5, :32].mean(0, keepdim=True)
+        for layer, tokens in zip(layers, text[:, :-1].chunk(2, 1), strict=True):
+            own = layer.attention.self
+            parts = (own.query(summary), own.key(tokens), own.value(tokens))
+            mixed = scaled_dot_product_attention(*(part.view(-1, 2, 16).transpose(0, 1) for part in parts))
+            summary = layer.feed_forward_chunk(layer.attention.output(mixed.view(1, 32), summary))
+        expected.append(summary)
+    found = SummaryLayers(layers)(Packed(torch.cat(texts), np.array([3, 7])))
+    torch.testing.assert_close(found, torch.cat(expected).float())
+
+
+@pytest.mark.parametrize("kind", [kind for kind, each in ARCHITECTURES.items() if each.layers])
+def test_layers_above_the_top_are_dropped(kind):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "vocab_size": 9, "pad_token_id": 1}
+    sizes |= {"d_head": 16} if kind == "xlnet" else {"num_key_value_heads": 2, "intermediate_size": 32}
+    model = AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).eval()
+    batch = Packed(torch.tensor([[3, 0, 0], [4, 0, 0], [5, 0, 0]]), np.array([2, 1]))
+    (first,), size = tower(model)(batch, [1]), model.num_parameters()
+    torch.testing.assert_close(tower(model, 2)(batch, [1, 2])[0], first)
+    assert model.num_parameters() < size
 
 
 @pytest.mark.parametrize(

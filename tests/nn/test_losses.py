@@ -39,7 +39,7 @@ def test_mixup_mixes_features_and_targets_alike_and_keeps_most_of_each_row(seed)
 def problem():
     """A head, and two losses: one whose targets and weights depend on `meta`, and a trusted one."""
     torch.manual_seed(0)
-    head = Head(5, 4, nn.Tanh(), (2, 3), rate=0.5).double()
+    head = Head(nn.Linear(5, 4), nn.Tanh(), (2, 3), rate=0.5).double()
     features, trusted, truth = torch.randn(8, 5).double(), torch.randn(6, 5).double(), torch.randn(6, 2, 3).softmax(-1)
 
     def loss(meta):

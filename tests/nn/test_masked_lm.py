@@ -46,15 +46,22 @@ def test_substitution_changes_neutral_words_and_keeps_sentiment_and_negation(lab
     assert [a for a, b in zip(text.split(), changed.split(), strict=True) if a != b] == ["house"]
 
 
-def test_a_continuation_keeps_the_text_and_does_not_depend_on_its_batch(lab):
+@pytest.mark.parametrize("precision", ["fp32", tiny.INT8])
+def test_a_continuation_keeps_the_text_and_does_not_depend_on_its_batch(profiles, monkeypatch, precision):
+    monkeypatch.setenv("HARNESS_PRECISION", precision)
+    lab = tiny.experiment("slant", profiles["quick"]).lab(0)
     texts = ["amber door", "birch glass house light river", ""]
     together = lab.continued(Items.of(texts)).texts
     assert all(new.startswith(old) and len(new) > len(old) for old, new in zip(texts, together, strict=True))
     assert [lab.continued(Items.of([text])).texts[0] for text in texts] == together
 
 
-def test_each_text_is_augmented_once_whatever_the_request(lab, monkeypatch):
-    asked = []
+@pytest.mark.parametrize(
+    ("precision", "rewritten"), [pytest.param("int8", "abc", marks=tiny.EIGHT_BITS), ("fp32", "abbc")]
+)
+def test_requests_share_augmented_texts_only_in_eight_bits(profiles, monkeypatch, precision, rewritten):
+    monkeypatch.setenv("HARNESS_PRECISION", precision)
+    lab, asked = tiny.experiment("slant", profiles["quick"]).lab(0), []
 
     def shout(texts, *_):
         asked.extend(texts)
@@ -64,7 +71,7 @@ def test_each_text_is_augmented_once_whatever_the_request(lab, monkeypatch):
     items = Items.of(["a", "b", "c", "b"])
     assert lab.continued(items.take(slice(0, 2))).texts == ["A", "B"]
     assert lab.continued(items.take(slice(1, 4))).texts == ["B", "C", "B"]
-    assert asked == ["a", "b", "c"]
+    assert asked == [*rewritten]
 
 
 def test_a_language_without_a_generator_gets_a_second_substitution(profiles):

@@ -6,6 +6,7 @@ import torch
 from harness import Items, Recipe, supervised
 from harness.errors import Diverged
 from harness.nn import training
+from harness.nn.classifier import Network
 from harness.nn.hardware import Hardware
 from harness.plugin import tiny_tasks
 
@@ -61,15 +62,44 @@ def test_the_best_epoch_is_kept_and_patience_ends_training(lab):
 
 def test_an_epoch_shows_each_row_of_each_part_once_with_its_own_features(lab):
     model, parts, rows = lab.classifier(lab.encoders[0], RECIPE), [lab.data.train.items, lab.data.dev.items], []
+    model.body.requires_grad_(False)
     features = np.concatenate([model.apply_to(part, model.features) for part in parts])
 
     def loss(batch):
         rows.extend(batch.rows)
-        assert torch.equal(model.features(batch), batch.take(features))
+        torch.testing.assert_close(model.features(batch), batch.take(features))
         return model(batch).sum()
 
     training.train(model, parts, loss, RECIPE.shortened(0), 0)
     assert sorted(rows) == list(range(len(features)))
+
+
+def test_batches_hold_texts_of_like_length_and_differ_from_epoch_to_epoch():
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(1, 100, 1000)
+    first, second = (training.batches_of(lengths, 32, rng) for _ in range(2))
+    assert sorted(np.concatenate(first)) == list(range(1000))
+    assert sum(len(rows) * lengths[rows].max() for rows in first) < 1.25 * lengths.sum()  # random ones pad to twice
+    assert not {tuple(rows) for rows in first} & {tuple(rows) for rows in second}
+
+
+def test_the_hooks_run_around_each_epoch(lab):
+    calls, train = [], lab.data.train
+    hooks = {name: lambda epoch, name=name: calls.append((name, epoch)) for name in ("before_epoch", "after_epoch")}
+    lab.fit(lab.encoders[0], train.items, train.soft, RECIPE.shortened(0.25), **hooks)
+    assert calls == [("before_epoch", 0), ("after_epoch", 0), ("before_epoch", 1), ("after_epoch", 1)]
+
+
+def test_dev_is_predicted_once_for_each_epoch_and_again_when_a_weight_changes(profiles, monkeypatch):
+    passes, apply_to = [], Network.apply_to
+    monkeypatch.setattr(Network, "apply_to", lambda *given, **more: passes.append(1) or apply_to(*given, **more))
+    system, lab = tiny.fitted("soft-labels", profiles["paper"], epochs=2)
+    system.predict(lab.data.dev.items)
+    before = system.model.probabilities(lab.data.dev.items)
+    assert len(passes) == 2
+    for weight in system.model.head.output.parameters():
+        weight.data = weight.data.flip(0)
+    assert system.model.probabilities(lab.data.dev.items) == pytest.approx(before[..., ::-1], abs=1e-6)
 
 
 def test_own_features_tell_apart_items_with_the_same_texts(lab):
@@ -85,9 +115,9 @@ def test_a_loss_that_is_not_finite_is_an_error(lab):
         lab.train(model, lab.data.train.items, lambda batch: model(batch).sum() / 0, RECIPE)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("precision", ["fp32", "bf16", tiny.INT8])
 @pytest.mark.parametrize("profile", ["quick", "deep", "paper"])
-def test_every_profile_learns_in_both_precisions(profiles, monkeypatch, profile, precision):
+def test_every_profile_learns_in_every_precision(profiles, monkeypatch, profile, precision):
     monkeypatch.setenv("HARNESS_PRECISION", precision)
     dataset = tiny_tasks.dataset("binary", 160)
     system, lab = tiny.fitted("soft-labels", profiles[profile], dataset, epochs=6)

@@ -81,7 +81,7 @@ def test_an_edited_model_card_is_not_replaced(train, tmp_path):
 
 
 def test_the_card_of_a_model_without_hashes_is_kept_through_reruns(train, tmp_path):
-    shutil.copytree(Path(__file__).parent / "format-1/model", tmp_path / "model")
+    shutil.copytree(Path(__file__).parent / "format-1/deep-umuteam/model", tmp_path / "model")
     (tmp_path / "model/README.md").write_text("My card")
     assert [train(CASES / "tickets.csv").system for _ in range(2)] == ["prior", "prior"]
     assert (tmp_path / "model/README.md.kept").read_text() == "My card"

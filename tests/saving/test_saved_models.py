@@ -13,6 +13,7 @@ import harness
 from harness import HarnessError, cache
 from harness.data.task import Task
 from harness.files import cache_folder
+from harness.nn.hardware import has_eight_bits
 from harness.plugin import tiny_tasks
 from harness.plugin.registry import BUILT_IN, listed
 from harness.results.submission import load
@@ -66,9 +67,9 @@ def test_a_fine_tuned_encoder_opens_in_the_transformers_pipeline(profiles, tmp_p
     from transformers import pipeline
 
     folder, task = next(profiles[profile].parent.glob(f"tiny-*-{encoder}")), task_of(kind)
-    harness.run(
-        "slant", task, profile=profiles[profile], encoders=[folder], trials=0, split="dev", save_model=tmp_path / "m"
-    )
+    plain = tmp_path / "plain.toml"
+    plain.write_text('pooling = "plain"\n' + profiles[profile].read_text())
+    harness.run("slant", task, profile=plain, encoders=[folder], trials=0, split="dev", save_model=tmp_path / "m")
     texts = task.sets[0].test_items.texts
     theirs = pipeline("text-classification", str(tmp_path / "m"), device="cpu")(texts, top_k=None)
     ours = harness.load(tmp_path / "m").predict(texts)
@@ -118,7 +119,7 @@ def test_a_plugin_with_its_own_predict_is_refused_before_it_runs(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "later release"),
+        ({"format": 3}, "later release"),
         ({"model": {"kind": "function", "name": "eval"}}, "damaged"),
         ({"system": "..os", "own_parts": True}, "damaged"),
         ({"model": {"kind": "encoder", "folder": ".."}}, "no folder"),
@@ -132,8 +133,28 @@ def test_a_damaged_or_later_description_is_refused(saved, tmp_path, change, mess
         harness.load(path.parent)
 
 
-def test_a_model_saved_in_format_1_still_predicts_the_same():
-    folder = Path(__file__).parent / "format-1"
-    expected = json.loads((folder / "expected.json").read_text())
-    found = harness.load(folder / "model").predict(list(expected))
-    assert found[["p_a", "p_b", "p_c"]].to_numpy() == pytest.approx(np.array(list(expected.values())), abs=2e-3)
+@pytest.mark.parametrize("name", ["deep", "deep-umuteam", "paper-xlnet", "quick-blend-pairs"])
+def test_a_model_saved_in_format_1_still_predicts_the_same(monkeypatch, name):
+    monkeypatch.setenv("HARNESS_PRECISION", "int8" if has_eight_bits() else "fp32")
+    folder = Path(__file__).parent / "format-1" / name
+    expected, model = json.loads((folder / "expected.json").read_text()), harness.load(folder / "model", "cpu")
+    found = model.predict(list(expected), list(expected)[::-1] if model.pairs else None)
+    assert found[["p_a", "p_b", "p_c"]].to_numpy() == pytest.approx(np.array(list(expected.values())), abs=2e-4)
+
+
+@tiny.EIGHT_BITS
+@pytest.mark.parametrize("profile", ["quick", "deep"])
+def test_a_model_trained_on_eight_bits_predicts_with_them(saved, tmp_path, monkeypatch, profile):
+    monkeypatch.setenv("HARNESS_PRECISION", "int8")
+    items, stored = saved("soft-labels", profile, "pairs")
+    monkeypatch.setenv("HARNESS_PRECISION", "fp32")
+    assert_reproduced(tmp_path / "model", items, stored)
+    assert harness.load(tmp_path / "model", "cpu").predictor.source.hardware.precision == "int8"
+
+
+def test_a_decoder_is_saved_with_its_summary_token(profiles, tmp_path):
+    task, decoder = task_of("single"), tiny_tasks.write_model(tmp_path / "gpt2", "gpt2")
+    options = {"encoders": [decoder], "trials": 0, "out": tmp_path, "save_model": tmp_path / "model"}
+    result = harness.run("soft-labels", task, profile=profiles["deep"], **options)
+    stored = load(result.submission).predictions["single"]["test"].seeds[0]
+    assert_reproduced(tmp_path / "model", task.sets[0].test_items, stored)
