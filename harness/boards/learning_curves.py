@@ -64,7 +64,7 @@ def curves(
     paths = [Path(name) for name in names]
     if task is not None:
         loaded = load_task(task)
-        wanted = {key: value for key, value in (("profile", profile), ("dev", dev)) if value}
+        wanted: dict[str, object] = {key: value for key, value in (("profile", profile), ("dev", dev)) if value}
         wanted |= {"limit": loaded.source.get("limit")} | ({"noise": parse_noise(noise)} if noise else {})
         paths = find_entries(names, loaded, Path(out), wanted)
     elif missing := [path for path in paths if not path.is_dir()]:

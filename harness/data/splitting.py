@@ -35,14 +35,14 @@ def _hashes(splits: Iterable[Items], kind: str) -> np.ndarray:
     return np.concatenate([text_hashes(items, kind) for items in splits])
 
 
-def text_keys(*splits: Items) -> np.ndarray:
+def text_keys(*splits: Items, written: np.ndarray | None = None) -> np.ndarray:
     """A number for each item of the splits in turn, shared by texts that differ only in case or spacing.
 
     It is the hash of the first such text as written, so sorting by it is a fixed shuffle. Keys of different calls
-    cannot be compared.
+    cannot be compared. `written` are those hashes, if they are at hand.
     """
     _, first, group = np.unique(_hashes(splits, FOLDED_KEY), return_index=True, return_inverse=True)
-    return _hashes(splits, KEY)[first][group]
+    return (_hashes(splits, KEY) if written is None else written)[first][group]
 
 
 def strata(labels: np.ndarray) -> np.ndarray:
@@ -86,7 +86,7 @@ def complete(content: Content, spec: SetDefinition, limit: int | None, where: st
     splits = {name: parts[name].split.items for name in SPLITS if name in parts}
     splits |= {"test": content.unlabelled} if content.unlabelled else {}
     written = _hashes(splits.values(), KEY)
-    counted = written if exact else text_keys(*splits.values())
+    counted = written if exact else text_keys(*splits.values(), written=written)
     by_split = dict(zip(splits, np.split(counted, np.cumsum([*map(len, splits.values())])[:-1]), strict=True))
     if spec.reader == "table":  # the other readers' dev splits are official, and stay whole
         _drop_overlaps(content, by_split, "dev", ("test",))

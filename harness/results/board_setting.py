@@ -10,6 +10,8 @@ from typing import Any
 from harness.data.catalog import builtin_paths
 from harness.data.loading import load_task, with_exact_texts
 from harness.data.lookup import resolve
+from harness.data.table.asking import OpenQuestion
+from harness.data.table.reading import parse_columns
 from harness.data.task import Task
 from harness.errors import HarnessError
 from harness.results.manifest import Setting, slug
@@ -46,12 +48,28 @@ def task_of(setting: Setting, out: Path, sets: Collection[str] = (), source: str
     source = source or _source(setting, out)
     members = [f"{source}/{name}" for name in sorted(sets)] if source in builtin_paths() else []
     parts = [
-        load_task(each, limit=setting.limit, metric=setting.metric, reading=reading_for(setting, source))
+        load_for(setting, each, setting.metric, reading_for(setting, source))
         for each in (members if members and setting.task not in sets else [source])
     ]
     parts = [as_recorded(setting, part, "The entry") for part in parts]
     datasets = sorted((d for part in parts for d in part.sets), key=lambda d: parts[0].members.index(d.info.name))
     return replace(parts[0], sets=tuple(datasets))
+
+
+def load_for(setting: Setting, source: Any, metric: Any, reading: dict[str, Any]) -> Task:
+    """Load an entry's task. Release 0.1.0 guessed some columns that are now asked about, and recorded no answer.
+
+    For its entries the offered answer is tried, which is safe since their identity then shows whether it was right.
+    """
+    try:
+        return load_task(source, limit=setting.limit, metric=metric, reading=reading)
+    except OpenQuestion as question:
+        if setting.protocol == 1:
+            with suppress(HarnessError):
+                answered = reading | {"columns": reading.get("columns", {}) | parse_columns(question.offered)}
+                task = load_task(source, limit=setting.limit, metric=metric, reading=answered)
+                return as_recorded(setting, task, "The entry")
+        raise
 
 
 def reading_for(setting: Setting, source: object) -> dict[str, Any]:

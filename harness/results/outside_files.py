@@ -17,7 +17,7 @@ from harness.names import fold
 from harness.progress import note
 from harness.results import lewidi_files
 from harness.results.archive import in_memory, read_files
-from harness.results.board_setting import as_recorded, reading_for, setting_of
+from harness.results.board_setting import as_recorded, load_for, reading_for, setting_of
 from harness.results.manifest import Entry, Manifest, SetRecord
 from harness.results.prediction_table import read_table
 from harness.results.predictions import Predictions, check_prediction
@@ -105,9 +105,7 @@ def _task(path: Path, source: "Source | None", ours: Submission | None, metric: 
         if setting.source not in builtin_paths():
             raise HarnessError(f"{path} is not for a built-in task. Give the task's file with --task.")
         source = setting.source
-    return load_task(
-        source, limit=setting.limit, metric=metric, reading=reading_for(setting, source) | reading_keys(reading)
-    )
+    return load_for(setting, source, metric, reading_for(setting, source) | reading_keys(reading))
 
 
 def _which_split(sets: Mapping[str, Dataset], fits: Callable[[str, Items], float], path: Path) -> str:

@@ -12,6 +12,15 @@ from harness.errors import HarnessError
 MOST_SHOWN = 60
 
 
+class OpenQuestion(HarnessError):
+    """No name tells which column has a role."""
+
+    def __init__(self, message: str, offered: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.offered = offered
+        """The values of --column that the message gives as an example."""
+
+
 def _varies(table: Table, name: str, within: str) -> bool:
     return len(groups(table[within].codes, table[name].codes)[1]) > len(table[within].values)
 
@@ -57,4 +66,4 @@ def ask(table: Table, problem: str, choices: Mapping[str, Sequence[str]], text: 
     if "label" in choices:
         lines += ["Several columns are votes=A,B if each is an annotator, counts=A,B if each counts a class's votes,"]
         lines += ["or flags=A,B if each is one label of several. If the names above are data, add a header row."]
-    return HarnessError("\n".join([f"{table.name}: {problem} Its columns are:", *lines]))
+    return OpenQuestion("\n".join([f"{table.name}: {problem} Its columns are:", *lines]), options)

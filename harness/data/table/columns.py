@@ -1,7 +1,6 @@
 """Which column plays which role: as the user states, as a known tool names them, or by the documented names."""
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from harness.data.table.class_names import class_key
 from harness.data.table.reading import PLURAL_ROLES, ROLES, Reading
 from harness.errors import HarnessError
 from harness.names import fold, match
+from harness.toml_files import read_toml
 
 # For each role, patterns of folded names. The first that matches any column decides.
 _KNOWN = {
@@ -74,7 +74,7 @@ class Tool:
 
 @cache
 def _tools() -> list[Tool]:
-    entries = tomllib.loads(Path(__file__).with_name("tools.toml").read_text("utf-8"))
+    entries = read_toml(Path(__file__).with_name("tools.toml"), "list of tools")
     return [Tool(name, **entry) for name, entry in entries.items()]
 
 

@@ -25,7 +25,7 @@ ROLES = {
 PLURAL_ROLES = ("votes", "counts", "flags")
 
 
-def _columns(typed: list[str]) -> dict[str, str | list[str]]:
+def parse_columns(typed: Sequence[str]) -> dict[str, str | list[str]]:
     columns: dict[str, str | list[str]] = {}
     for each in typed:
         role, equals, name = each.partition("=")
@@ -46,7 +46,7 @@ class Reading:
         list[str],
         flag="--column",
         metavar="ROLE=NAME",
-        parse=_columns,
+        parse=parse_columns,
     )
     kind: Kind | None = option(None, "What the labels are.", choices=("single", "ordinal", "multi"))
     classes: Sequence[str] = option((), "Every class, in scale order if ordinal.", metavar="A,B,C", parse=comma_list)
