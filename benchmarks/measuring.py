@@ -19,6 +19,38 @@ def timed(work: Callable[[], Value]) -> tuple[float, Value]:
     return time.perf_counter() - start, value
 
 
+def cpu_timed(work: Callable[[], Value]) -> tuple[float, Value]:
+    """Seconds of CPU time on one thread, which other work on the machine disturbs less than the clock's."""
+    import torch
+
+    torch.set_num_threads(1)
+    start = time.process_time()
+    value = work()
+    return time.process_time() - start, value
+
+
+def experiment(task: Any, profile: str, **options: Any) -> Any:
+    """The plain baseline on the first set of a task."""
+    from harness.runner.experiment import Experiment
+    from harness.runner.options import RunOptions
+
+    chosen = RunOptions("soft-labels", task, profile, split="dev", **options)
+    return Experiment(chosen.plan(), chosen.load_task().sets[0])
+
+
+def soft_ce(probabilities: Any, split: Any) -> float:
+    """Soft cross-entropy, at the temperature that suits the split best."""
+    import numpy as np
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    logits = np.log(np.maximum(probabilities, 1e-30, dtype=float)).reshape(split.soft.shape)
+    found = minimize_scalar(
+        lambda scale: -(split.soft * log_softmax(logits * scale, -1)).sum(-1).mean(), bounds=(0.02, 5)
+    )
+    return float(found.fun)
+
+
 def empty_cache() -> None:
     os.environ["HARNESS_CACHE"] = tempfile.mkdtemp(dir=SCRATCH.name)
 
@@ -34,26 +66,28 @@ def machine() -> str:
     return f"{hardware.cpu}, {hardware.threads} threads, {hardware.description}, {hardware.precision}"
 
 
+def trainer_rows(encoder: Any, split: Any) -> tuple[list[dict[str, Any]], Any]:
+    """A split's rows for Trainer, shortest first, and their positions in the split."""
+    import numpy as np
+
+    ids = encoder.checkpoint.tokenizer(split.items.texts, truncation=True, max_length=encoder.max_tokens)["input_ids"]
+    order = np.argsort([len(each) for each in ids], kind="stable")
+    return [{"input_ids": ids[row], "labels": split.soft[row, 0].tolist()} for row in order], order
+
+
 def trainer(encoder: Any, train: Any, dev: Any, recipe: Any, seed: int, attention: str | None, **options: Any) -> Any:
-    """transformers' Trainer on the same texts, hard labels and recipe. With `attention` it is set up for speed."""
+    """transformers' Trainer on the same texts, soft labels and recipe. With `attention` it is set up for speed."""
+    import torch
     import transformers
 
     checkpoint, tokenizer, hardware = encoder.checkpoint, encoder.checkpoint.tokenizer, encoder.hardware
 
-    def rows(split: Any) -> list[dict[str, Any]]:
-        encoded = tokenizer(split.items.texts, truncation=True, max_length=encoder.max_tokens)["input_ids"]
-        return [
-            {"input_ids": ids, "labels": int(label)} for ids, label in zip(encoded, split.labels[:, 0], strict=True)
-        ]
+    def loss(outputs: Any, labels: Any, **_: Any) -> Any:
+        return torch.nn.functional.cross_entropy(outputs.logits.float(), labels)
 
     transformers.set_seed(seed)
-    cut = {"num_hidden_layers": encoder.top_layer} if encoder.top_layer else {}
-    model = checkpoint.load(
-        "AutoModelForSequenceClassification", num_labels=train.soft.shape[-1], attn_implementation=attention, **cut
-    )
-    if encoder.trained_layers:
-        model.base_model.embeddings.requires_grad_(False)
-        model.base_model.encoder.layer[: -encoder.trained_layers].requires_grad_(False)
+    sizes = {"num_labels": train.soft.shape[-1], "attn_implementation": attention}
+    model = checkpoint.load("AutoModelForSequenceClassification", unused=("pooler", "classifier"), **sizes)
     if attention:
         options |= {"bf16": hardware.precision == "bf16", "optim": "adamw_torch_fused"}
         options |= {"train_sampling_strategy": "group_by_length"}
@@ -70,9 +104,14 @@ def trainer(encoder: Any, train: Any, dev: Any, recipe: Any, seed: int, attentio
         disable_tqdm=True,
         **options,
     )
-    by_length = sorted(rows(dev), key=lambda row: len(row["input_ids"]))
+    (on_train, _), (on_dev, _) = trainer_rows(encoder, train), trainer_rows(encoder, dev)
     peer = transformers.Trainer(
-        model, arguments, train_dataset=rows(train), eval_dataset=by_length, processing_class=tokenizer
+        model,
+        arguments,
+        train_dataset=on_train,
+        eval_dataset=on_dev,
+        processing_class=tokenizer,
+        compute_loss_func=loss,
     )
     peer.remove_callback(transformers.PrinterCallback)
     return peer

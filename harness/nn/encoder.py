@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import io
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache, partial
@@ -28,6 +29,8 @@ HEAD_TOKENS = 64
 """The most tokens of a text that an attention head reads: its time grows with them."""
 HEAD_LAYERS = 12
 """The most layers under a head, unless the profile names its top."""
+MAPPED_BYTES = 5e8
+"""A larger file is mapped anew for each batch, so that the pages that were read do not add up in memory."""
 FEWEST_TOKENS = 8
 """With room for fewer, layers that train get their input recomputed at each step."""
 
@@ -243,9 +246,18 @@ class Encoder:
         return self._mapped(cache.stored("encodings", name, partial(self._store, items, projection)))
 
     def _mapped(self, entry: cache.Stored) -> Opened:
-        return self._reader(np.asarray(np.memmap(entry.folder / "values", self._part.dtype, "r")), entry.arrays()), [
-            entry
-        ]
+        path, index = entry.folder / "values", entry.arrays()
+        if path.stat().st_size <= MAPPED_BYTES:
+            return self._reader(np.asarray(np.memmap(path, self._part.dtype, "r")), index), [entry]
+        file, dtype, device = path.open("rb"), self._part.dtype, self.hardware.device
+        rows = index["lengths"].sum()
+
+        def take(positions: np.ndarray) -> Packed:
+            values = np.asarray(np.memmap(file, dtype, "r")).reshape(rows, -1)
+            return Ragged(values, index["starts"], index["lengths"]).take(positions, device)
+
+        weakref.finalize(take, file.close)
+        return Reader(take, index["lengths"]), [entry]
 
     def _reader(self, values: np.ndarray, index: dict[str, np.ndarray]) -> Reader:
         stored = Ragged(values.reshape(index["lengths"].sum(), -1), index["starts"], index["lengths"])

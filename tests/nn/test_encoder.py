@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -82,6 +83,24 @@ def test_a_head_gets_the_principal_components_of_the_train_tokens(encoder):
     expected = PCA(8, whiten=True).fit_transform(StandardScaler().fit_transform(states))
     found = replace(encoder, train=train).read(train, np.arange(len(train))).values[:, :8].numpy() / STEPS
     assert abs(found) == pytest.approx(abs(expected), abs=0.6 / STEPS)
+
+
+def test_a_large_file_reads_the_same_even_after_the_cache_drops_it(encoder, monkeypatch):
+    expected = encoder.read(ITEMS, ALL[::-1]).values
+    monkeypatch.setattr(module, "MAPPED_BYTES", 0)
+    large = replace(encoder)
+    large.charge(ITEMS)
+    if os.name == "posix":  # elsewhere an open file cannot be removed
+        cache.clear()
+    assert torch.equal(large.read(ITEMS, ALL[::-1]).values, expected)
+
+
+@pytest.mark.parametrize(("saved_as", "depths"), [("BertForMaskedLM", (5,)), ("BertModel", (3, 6))])
+def test_a_head_reads_below_a_masked_models_top_and_two_layers_of_any_other(tmp_path, saved_as, depths):
+    config = write_model(tmp_path, layers=6) / "config.json"
+    config.write_text(config.read_text().replace("BertForMaskedLM", saved_as))
+    part = Encoder(Checkpoint.find(str(tmp_path)), Hardware("cpu", "fp32"), 32, 0, train=ITEMS)._part
+    assert (part.depths, len(part._tower().layers)) == (depths, depths[-1])
 
 
 def test_neighbours_are_averaged_within_each_text_of_a_pair():
