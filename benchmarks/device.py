@@ -26,8 +26,10 @@ from harness.plugin.registry import BUILT_IN, listed
 from harness.runner.experiment import Experiment
 from harness.runner.options import RunOptions
 
-TOLERANCE = {"fp32": 0.005, "bf16": 0.05}
+TOLERANCE = {"fp32": 0.002, "bf16": 0.05}
 """The mean distance of the probabilities from the CPU's in fp32."""
+WITHOUT_DRAWS = {"dropout": 0, "epochs": 2, "calibrate": False, "combination": "mean"}
+"""Dropout draws other numbers on each device, also in the network that combines an ensemble."""
 SHAPES = {
     "MiniLM-L6": {"hidden_size": 384, "num_hidden_layers": 6, "num_attention_heads": 12, "intermediate_size": 1536},
     "BERT-base": {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072},
@@ -45,27 +47,32 @@ def profiles_without_dropout() -> dict[str, Path]:
     return profiles
 
 
-def probabilities(system: str, profile: Path, device: str, precision: str) -> np.ndarray:
+def fitted(system: str, profile: Path, device: str, precision: str) -> tuple[np.ndarray, dict]:
+    """The dev probabilities, and the train items that the system flagged or relabelled."""
     empty_cache()
     os.environ["HARNESS_PRECISION"] = precision
-    fixed = {} if system == "prior" else {"dropout": 0, "epochs": 2, "calibrate": False}
-    plan = RunOptions(system, None, profile, device=device, parameters=fixed).plan()
-    return Experiment(plan, tiny_tasks.dataset("pairs")).fit(plan.defaults, 0, ["dev"]).predictions["dev"].probabilities
+    options = RunOptions(system, None, profile, device=device)
+    fixed = {name: value for name, value in WITHOUT_DRAWS.items() if name in options.plan().parameters}
+    plan = replace(options, parameters=fixed).plan()
+    fit = Experiment(plan, tiny_tasks.dataset("pairs")).fit(plan.defaults, 0, ["dev"])
+    return fit.predictions["dev"].probabilities, fit.facts["ids"]
 
 
 def agreement(system: str, name: str, profile: Path, device: str) -> dict[str, str]:
     row, faults = {"System": system, "Profile": name}, []
-    on_cpu = probabilities(system, profile, "cpu", "fp32")
+    on_cpu, flagged_on_cpu = fitted(system, profile, "cpu", "fp32")
     for precision, tolerance in TOLERANCE.items():
         try:
-            first, second = (probabilities(system, profile, device, precision) for _ in range(2))
+            (first, flagged), (second, _) = (fitted(system, profile, device, precision) for _ in range(2))
         except Exception as error:
             traceback.print_exc()
             faults.append(f"{type(error).__name__} in {precision}")
             continue
         distance = abs(first - on_cpu).mean()
-        row[precision] = f"{distance:.1e}"
-        if distance > tolerance:
+        # In bf16 a label near a threshold can fall on its other side, and the two then train on different data.
+        other_labels = precision == "bf16" and flagged != flagged_on_cpu
+        row[precision] = f"{distance:.1e}, with other flags" if other_labels else f"{distance:.1e}"
+        if distance > tolerance and not other_labels:
             faults.append(f"strays in {precision}")
         if not np.array_equal(first, second):
             faults.append(f"does not repeat in {precision}")

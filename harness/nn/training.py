@@ -1,4 +1,4 @@
-"""The one training loop. A method supplies the loss; batching, precision, schedule and early stopping are here."""
+"""The one training loop. A method supplies the loss; batching, precision, schedule and the best epoch are here."""
 
 from collections.abc import Callable, Sequence
 from math import ceil, inf
@@ -18,8 +18,6 @@ from harness.progress import bar
 
 Loss = Callable[[Batch], Tensor]
 
-PATIENCE = 3
-"""Training stops after so many epochs without a better dev score."""
 POOL = 8
 """So many batches' worth of random items are sorted by length together."""
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False, "fused": True}
@@ -96,7 +94,7 @@ def train(
     lengths = np.concatenate([model.lengths(part) for part in parts] or [np.zeros(0)])
     optimiser = Optimiser(model, recipe, clip=not model.small)
     changing = [*optimiser.weights, *(beside.parameters() if beside else ())]
-    best, best_epoch, best_weights = inf, 0, []
+    best, best_weights = inf, []
 
     with model.hardware.seeded(seed), model.threads(), bar("Training", steps) as advance:
         for epoch in range(recipe.epochs if size else 0):
@@ -113,13 +111,8 @@ def train(
                 raise Diverged(f"The loss was {total.item()} in epoch {epoch + 1}. Try a lower learning_rate.")
             if after_epoch is not None:
                 after_epoch(epoch)
-            if judge is None:
-                continue
-            if (score := judge(epoch)) < best:
-                best, best_epoch = score, epoch
-                best_weights = [weight.detach().clone() for weight in changing]
-            elif epoch - best_epoch >= PATIENCE:
-                break
+            if judge is not None and (score := judge(epoch)) < best:
+                best, best_weights = score, [weight.detach().clone() for weight in changing]
 
     model.eval().zero_grad()
     with torch.no_grad():

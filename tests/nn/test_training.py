@@ -47,7 +47,7 @@ def test_updates_too_small_for_bf16_add_up_in_the_masters():
     assert layer.weight.item() == pytest.approx(1 - 1e-3 * 101 / 2, abs=4e-3)
 
 
-def test_the_best_epoch_is_kept_and_patience_ends_training(lab):
+def test_the_best_epoch_is_kept(lab):
     model, train, seen = lab.classifier(lab.encoders[0], RECIPE), lab.data.train, []
 
     def judge(epoch):
@@ -55,7 +55,7 @@ def test_the_best_epoch_is_kept_and_patience_ends_training(lab):
         return abs(epoch - 1)
 
     training.train(model, [train.items], supervised(model, train.soft), RECIPE, 0, judge=judge)
-    assert len(seen) == 2 + training.PATIENCE
+    assert len(seen) == RECIPE.epochs
     assert np.array_equal(model.probabilities(train.items), seen[1])
     assert not np.array_equal(seen[1], seen[-1])
 
