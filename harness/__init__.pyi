@@ -28,6 +28,7 @@ from .results.outside_files import score
 from .results.submit import export
 from .runner.describe import describe
 from .runner.enter import submit
+from .runner.reproduce import Reproduction, reproduce
 from .runner.run import Result, run
 from .runner.scaffold import new
 from .runner.sweep.sweep import Status, sweep
@@ -58,6 +59,7 @@ __all__ = [
     "Prediction",
     "Predictor",
     "Recipe",
+    "Reproduction",
     "Result",
     "Schema",
     "SetInfo",
@@ -90,6 +92,7 @@ __all__ = [
     "out_of_fold",
     "param",
     "rank",
+    "reproduce",
     "run",
     "score",
     "sharpen",

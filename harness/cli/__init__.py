@@ -20,6 +20,7 @@ COMMANDS = (
     "leaderboard",
     "compare",
     "curves",
+    "reproduce",
     "list",
     "show",
     "fetch",

@@ -1,5 +1,6 @@
 """Injected label noise. A draw depends on the split, the setting and the generator alone."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -130,6 +131,8 @@ def _usage(kind: str) -> str:
 
 def _parse(setting: str) -> tuple[str, list[float]]:
     kind, _, numbers = setting.partition(":")
+    if kind not in OWN and re.fullmatch(r".+-[0-9a-f]{6}", kind):
+        raise HarnessError(f"{kind} is a user's own noise, which runs only when asked. Name its file with --noise.")
     kind = kind if kind in OWN else match(kind, KINDS, "kind of noise")
     try:
         rates = [float(number) for number in numbers.split(",")]
