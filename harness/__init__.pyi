@@ -11,18 +11,20 @@ from .data.labels import Findings, Prediction, Schema, SetInfo, Split, TrainingD
 from .data.loading import fetch, load_task
 from .data.task import Task
 from .errors import Declined, HarnessError
-from .nn.batch import Batch
+from .nn.annotator_network import AnnotatorNetwork
+from .nn.batch import Batch, BatchVotes
 from .nn.calibration import Calibration
-from .nn.classifier import Classifier, Committee, Constant, Ensemble, Predictor
+from .nn.classifier import Classifier, Committee, Constant, Ensemble, Extension, Pooled, Predictor
 from .nn.encoder import Encoder
-from .nn.losses import cross_entropy, mean_where, mixup, sharpen, squared_error, supervised
+from .nn.losses import cross_entropy, lower_component, mean_where, mixup, sharpen, squared_error, supervised
 from .nn.meta import MetaOptimiser, estimated_meta_loss, trial_step
+from .nn.own_model import Pretrained
 from .nn.recipe import Recipe
 from .plugin.conformance import check
 from .plugin.lab import Lab
 from .plugin.out_of_fold import out_of_fold
 from .plugin.parameters import from_profile, param
-from .plugin.system import NeuralSystem, System
+from .plugin.system import CalibratedSystem, NeuralSystem, System
 from .results.kit import kit
 from .results.outside_files import score
 from .results.submit import export
@@ -36,9 +38,12 @@ from .saving.model import Model, load
 
 __all__ = [
     "AgreementGraph",
+    "AnnotatorNetwork",
     "Audit",
     "Batch",
+    "BatchVotes",
     "Board",
+    "CalibratedSystem",
     "Calibration",
     "Classifier",
     "Committee",
@@ -47,6 +52,7 @@ __all__ = [
     "Declined",
     "Encoder",
     "Ensemble",
+    "Extension",
     "Findings",
     "HarnessError",
     "Items",
@@ -56,8 +62,10 @@ __all__ = [
     "MetaOptimiser",
     "Model",
     "NeuralSystem",
+    "Pooled",
     "Prediction",
     "Predictor",
+    "Pretrained",
     "Recipe",
     "Reproduction",
     "Result",
@@ -85,6 +93,7 @@ __all__ = [
     "load",
     "load_results",
     "load_task",
+    "lower_component",
     "mean_where",
     "mixup",
     "needs_annotators",

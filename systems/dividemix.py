@@ -1,7 +1,5 @@
 """DivideMix: two networks divide the labels for each other by their losses, and learn from both parts with MixUp."""
 
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,6 +14,7 @@ from harness import (
     Split,
     TrainingData,
     cross_entropy,
+    lower_component,
     mean_where,
     mixup,
     param,
@@ -31,6 +30,12 @@ RAMP = 0.5
 class DivideMix(NeuralSystem):
     name = "dividemix"
     control = "hard-labels"
+    bibtex = """@inproceedings{li2020dividemix,
+  title = {{DivideMix}: Learning with Noisy Labels as Semi-supervised Learning},
+  author = {Li, Junnan and Socher, Richard and Hoi, Steven C. H.},
+  booktitle = {International Conference on Learning Representations},
+  year = {2020},
+}"""
 
     lambda_u = param(25.0, choices=(0, 1, 5, 25, 50), least=0, help="The weight of the unlabelled part.")
     by_class = param(False, choices=(False, True), help="Fit a mixture to each class's losses, for skewed data.")
@@ -94,18 +99,6 @@ def clean_probability(network: Classifier, train: Split, by_class: bool) -> np.n
         for group in [labels == label for label in np.unique(labels)] if by_class else [slice(None)]:
             clean[group, head] = lower_component(losses[group, head])
     return clean
-
-
-def lower_component(losses: np.ndarray) -> np.ndarray:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
-
-    if np.ptp(losses) < 1e-9:
-        return np.ones(len(losses))
-    scaled = ((losses - losses.min()) / np.ptp(losses)).astype(np.float64)[:, None]
-    mixture = GaussianMixture(2, max_iter=10, tol=1e-2, reg_covar=5e-4, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return mixture.fit(scaled).predict_proba(scaled)[:, mixture.means_.argmin()]
 
 
 def refine(given: Tensor, w: Tensor, labelled: Tensor, own: Tensor, other: Tensor) -> Tensor:

@@ -161,6 +161,20 @@ class Committee(Network):
         return torch.stack([member(batch) for member in self.members]).sum(0)
 
 
+class Extension(Network):
+    """A network around one classifier. A subclass adds modules, and gives logits in the task's shape in `forward`."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self.classifier, self.hardware, self.small = classifier, classifier.hardware, classifier.small
+
+    def charge(self, items: Items) -> None:
+        self.classifier.charge(items)
+
+    def lengths(self, items: Items) -> np.ndarray:
+        return self.classifier.lengths(items)
+
+
 def _checksums(model: nn.Module) -> bytes:
     """The sum of the bits in each row of each weight."""
     rows = [torch.atleast_1d(each).unsqueeze(-1).flatten(1).contiguous() for each in model.state_dict().values()]
@@ -190,6 +204,17 @@ class Features:
         whole, at = items.origin or (items, None)
         values = self._computed[whole][positions if at is None else at[positions]]
         return Packed(torch.from_numpy(values).to(self.hardware.device), np.ones(len(positions), np.int64))
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """From items to items x width: the mean of each text's tokens, in a frozen encoder's middle and top layers."""
+
+    encoder: Encoder
+
+    def __call__(self, items: Items) -> np.ndarray:
+        self.encoder.charge(items)
+        return self.encoder.read(items, np.arange(len(items))).values.float().cpu().numpy()
 
 
 def build(source: Encoder | Features, sample: Items | Tensor, shape: tuple[int, int], rate: float) -> Classifier:

@@ -1,5 +1,6 @@
 """Losses and target transformations that several methods share. Logits and targets are items x heads x classes."""
 
+import warnings
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -40,6 +41,19 @@ def mixup(features: Tensor, targets: Tensor, alpha: float, rng: np.random.Genera
     own = float(max(draw, 1 - draw))
     partners = torch.from_numpy(rng.permutation(len(features))).to(features.device)
     return torch.lerp(features[partners], features, own), torch.lerp(targets[partners], targets, own)
+
+
+def lower_component(losses: np.ndarray) -> np.ndarray:
+    """For each of a row of losses, the chance that it comes from the lower of two Gaussians fitted to them all."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    if np.ptp(losses) < 1e-9:
+        return np.ones(len(losses))
+    scaled = ((losses - losses.min()) / np.ptp(losses)).astype(np.float64)[:, None]
+    mixture = GaussianMixture(2, max_iter=10, tol=1e-2, reg_covar=5e-4, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return mixture.fit(scaled).predict_proba(scaled)[:, mixture.means_.argmin()]
 
 
 def supervised(model: nn.Module, targets: np.ndarray, weights: np.ndarray | None = None) -> Callable[[Batch], Tensor]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -15,6 +15,7 @@ import numpy as np
 from harness import cache
 from harness.data.items import Items
 from harness.errors import Declined, HarnessError
+from harness.nn.own_model import stand_ins
 from harness.plugin import tiny_tasks
 from harness.plugin.system import System
 from harness.runner.experiment import Experiment
@@ -53,7 +54,11 @@ def check(system: str | Path | type[System]) -> list[Verdict]:
 @contextmanager
 def _sandbox() -> Iterator[Path]:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, patch.dict(os.environ, HARNESS_CACHE=folder):
-        yield Path(folder)
+        token = stand_ins.set(lru_cache(lambda kind: tiny_tasks.write_model(Path(folder, f"stand-in-{kind}"), kind)))
+        try:
+            yield Path(folder)
+        finally:
+            stand_ins.reset(token)
 
 
 def _verdict(name: str, test: Callable[[], object]) -> Verdict:

@@ -17,13 +17,14 @@ from harness import cache
 from harness.data.items import Items
 from harness.data.labels import Prediction, Split, TrainingData
 from harness.nn import augment, classifier, masked_lm, training
-from harness.nn.batch import Batch
+from harness.nn.batch import Batch, on_device
 from harness.nn.calibration import Calibration
 from harness.nn.checkpoint import Checkpoint
-from harness.nn.classifier import Classifier, Features, Network
+from harness.nn.classifier import Classifier, Features, Network, Pooled
 from harness.nn.encoder import Encoder
 from harness.nn.hardware import Hardware
 from harness.nn.losses import supervised
+from harness.nn.own_model import Pretrained
 from harness.nn.recipe import Recipe
 from harness.plugin.history import History
 from harness.scoring.dev_loss import dev_loss
@@ -93,17 +94,24 @@ class Lab:
 
         `compute` is a module-level function, so that its arguments and `lab.data` are all that it can depend on.
         """
-        if getattr(compute, "__closure__", None) or hasattr(compute, "__self__") or "<" in compute.__qualname__:
-            raise TypeError("lab.stage takes a module-level function. Pass what it needs as arguments.")
         self._stages += 1
         lab = Lab(self.data, self.seed, self.equipment, self.calibrate, _branch=(*self._branch, self._stages))
-        function = (compute.__module__, compute.__qualname__)
+        return self.shared(compute, lab, *arguments)
+
+    def shared(self, compute: Callable[..., Mapping[str, Any]], *arguments: Any) -> dict[str, np.ndarray]:
+        """`compute(*arguments)`, a dict of arrays, from the cache if any trial or seed has computed it before.
+
+        `compute` is a module-level function that draws no random numbers.
+        """
+        if getattr(compute, "__closure__", None) or hasattr(compute, "__self__") or "<" in compute.__qualname__:
+            raise TypeError("A cached stage must be a module-level function. Pass what it needs as arguments.")
+        code = (self.equipment.engine, self.equipment.fingerprint, compute.__module__, compute.__qualname__)
 
         def make(folder: Path) -> dict[str, Any]:
-            cache.save_arrays(folder, compute(lab, *arguments))
+            cache.save_arrays(folder, compute(*arguments))
             return {}
 
-        return cache.stored("stages", cache.key(lab, function, arguments), make).arrays()
+        return cache.stored("stages", cache.key(code, arguments), make).arrays()
 
     @cached_property
     def digest(self) -> str:
@@ -117,11 +125,42 @@ class Lab:
         """Features of the system's own, items x width, to use in place of an encoder."""
         return Features(compute, self.equipment.hardware)
 
-    def classifier(self, encoder: Encoder | Features, recipe: Recipe, items: Items | None = None) -> Classifier:
-        """An untrained classifier. Frozen features are standardised on `items`, by default those of train."""
+    def pooled(self, encoder: Encoder) -> Pooled:
+        """A function from items to an encoder's mean-pooled features, items x width. It is frozen under any profile."""
+        return Pooled(replace(encoder, trained_layers=0, pooling="plain"))
+
+    def pretrained(self, name: str, commit: str | None = None, *, stand_in: str = "bert") -> Pretrained:
+        """A model of the system's own. The manifest records its commit, and the board marks the row `own model`.
+
+        - `name`: a folder, `ID@COMMIT`, or a Hub id whose `commit` is given.
+        - `stand_in`: the architecture of the tiny model that `harness check` gives in its place, such as `t5`.
+        """
+        return Pretrained.find(name, commit, stand_in, self.equipment.hardware)
+
+    def classifier(
+        self,
+        encoder: Encoder | Features,
+        recipe: Recipe,
+        items: Items | None = None,
+        *,
+        shape: tuple[int, int] | None = None,
+    ) -> Classifier:
+        """An untrained classifier. Frozen features are standardised on `items`, by default those of train.
+
+        `shape` gives it other heads x classes than the task's. An `Extension` then turns its logits into the task's.
+        """
         sample = self.data.train.items if items is None else items
         encoder.charge(sample)  # first, so that encoding draws none of the classifier's random numbers
-        return self.module(lambda: classifier.build(encoder, sample, self.data.schema.shape, recipe.dropout))
+        return self.module(lambda: classifier.build(encoder, sample, shape or self.data.schema.shape, recipe.dropout))
+
+    @property
+    def device(self) -> str:
+        """Where the run's tensors are: `cpu`, `cuda`, `cuda:N` or `mps`."""
+        return self.equipment.hardware.device
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """A copy of an array on the device. With a row for each item, it is state for `batch.take` and `batch.put`."""
+        return on_device(array.copy(), self.device)
 
     def seeded(self) -> AbstractContextManager[None]:
         """A block in which torch's random numbers come from this lab."""
@@ -130,7 +169,7 @@ class Lab:
     def module(self, build: Callable[[], Module]) -> Module:
         """A torch module of the system's own, seeded by this lab and on its device."""
         with self.seeded():
-            return build().to(self.equipment.hardware.device)
+            return build().to(self.device)
 
     def train(
         self,
@@ -216,7 +255,7 @@ class Lab:
     def sample(self, split: Split, size: int) -> Batch:
         """A batch of distinct random items."""
         rows = self.rng.permutation(len(split))[:size]
-        return Batch((split.items,), np.sort(rows), self.equipment.hardware.device)
+        return Batch((split.items,), np.sort(rows), self.device)
 
     def adapted(self, encoder: Encoder, epochs: int) -> Encoder:
         """The encoder after masked-language training on the train texts, if it trains whole and has that head."""

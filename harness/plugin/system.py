@@ -30,7 +30,8 @@ class System(ABC):
 
     name: ClassVar[str]
     uses: tuple[str, ...] = ()
-    """What it needs beyond train and dev: `annotators` (their ids), `suite` (the other sets) or `trusted`."""
+    """What it needs beyond train and dev: `annotators` (their ids), `suite` (the other sets), `trusted`, or
+    `own model` (a pretrained one beside the profile's)."""
     control: ClassVar[str] = BASELINE
     """The system that differs from it in the method alone. Its row shows its gain over that one."""
     papers_encoders: ClassVar[tuple[str, ...]] = ()
@@ -64,7 +65,32 @@ class System(ABC):
         raise NotImplementedError
 
 
-class NeuralSystem(System):
+class CalibratedSystem(System):
+    """A system whose model is calibrated on dev: one temperature and, on a multi-label task, thresholds."""
+
+    calibrate: bool = param(True, help="Fit one temperature on dev.")
+
+    @abstractmethod
+    def train(self, data: TrainingData, lab: Lab) -> Predictor:
+        """Return the trained model. It may also have `annotator_probabilities(items)`, pairs x heads x classes."""
+
+    def fit(self, data: TrainingData, lab: Lab) -> None:
+        self.model, self._ordinal = self.train(data, lab), data.schema.kind == "ordinal"
+        self.calibration = Calibration.fit(self.model.probabilities(data.dev.items), data, self.calibrate)
+
+    def predict(self, items: Items) -> Prediction:
+        prediction = self.calibration.apply(self.model.probabilities(items))
+        if not (hasattr(self.model, "annotator_probabilities") and items.annotators):
+            return prediction
+        own = self.model.annotator_probabilities(items)
+        # The label with the least expected error: on a scale, the median.
+        return replace(prediction, annotator_labels=(own.cumsum(-1) >= 0.5 if self._ordinal else own).argmax(-1))
+
+    def portable(self) -> tuple[Predictor, Calibration]:
+        return self.model, self.calibration
+
+
+class NeuralSystem(CalibratedSystem):
     """A system that trains networks. It gets the profile's recipe as parameters, and is calibrated on dev."""
 
     encoders: ClassVar[int] = 1
@@ -76,28 +102,13 @@ class NeuralSystem(System):
     weight_decay: float = from_profile(tune=True)
     warmup: float = from_profile(tune=False)
     dropout: float = from_profile(tune=True)
-    calibrate: bool = param(True, help="Fit one temperature on dev.")
 
     @property
     def recipe(self) -> Recipe:
         return Recipe(**{each.name: getattr(self, each.name) for each in fields(Recipe)})
 
-    @abstractmethod
-    def train(self, data: TrainingData, lab: Lab) -> Predictor:
-        """Return the trained model."""
-
     def download(self, lab: Lab) -> None:
         lab.download(self.encoders)
-
-    def fit(self, data: TrainingData, lab: Lab) -> None:
-        self.model = self.train(data, lab)
-        self.calibration = Calibration.fit(self.model.probabilities(data.dev.items), data, self.calibrate)
-
-    def predict(self, items: Items) -> Prediction:
-        return self.calibration.apply(self.model.probabilities(items))
-
-    def portable(self) -> tuple[Predictor, Calibration]:
-        return self.model, self.calibration
 
 
 def declared(system: type[System]) -> dict[str, Parameter]:

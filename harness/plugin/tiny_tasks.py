@@ -34,12 +34,16 @@ def write_model(folder: Path, architecture: str = "bert", seed: int = 0, layers:
         tokenizer_object=backend, eos_token="[SEP]", model_input_names=inputs, **named
     )
     sizes: dict[str, Any] = {"hidden_size": 32, "num_hidden_layers": layers, "num_attention_heads": 2}
-    sizes |= {"d_inner": 64, "d_model": 32, "n_head": 2} if architecture == "xlnet" else {"intermediate_size": 64}
+    t5 = {"d_ff": 64, "d_kv": 16, "num_decoder_layers": 1, "decoder_start_token_id": 1}
+    sizes |= {"xlnet": {"d_inner": 64, "d_model": 32, "n_head": 2}, "t5": t5}.get(
+        architecture, {"intermediate_size": 64}
+    )
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(architecture, vocab_size=len(words), **sizes, **ids)
     causal = architecture in ("gpt2", "llama", "gpt_neox", "xlnet")
+    kind = "Seq2Seq" if config.is_encoder_decoder else "Causal" if causal else "Masked"
     with Hardware.choose("cpu").seeded(seed):
-        model = (transformers.AutoModelForCausalLM if causal else transformers.AutoModelForMaskedLM).from_config(config)
+        model = getattr(transformers, f"AutoModelFor{kind}LM").from_config(config)
     transformers.logging.disable_progress_bar()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)

@@ -18,6 +18,7 @@ from harness.data.protocol import Prepared, prepare
 from harness.data.task import Dataset, Task
 from harness.errors import Declined, Diverged
 from harness.nn.encoder import Encoder
+from harness.nn.own_model import noticing_own_models
 from harness.plugin.history import History
 from harness.plugin.lab import Equipment, Lab, Report
 from harness.plugin.registry import is_built_in
@@ -99,7 +100,7 @@ class Experiment:
         opened.on_reading = lambda: self._ledger.add(opened.hashes)
         opened.on_reading()
         try:
-            with running(opened, system.name):
+            with running(opened, system.name), noticing_own_models():
                 yield
         finally:
             opened.on_reading = lambda: None

@@ -10,6 +10,7 @@ from harness.data.task import Dataset, Task
 from harness.declaring import changed, declarations
 from harness.errors import HarnessError
 from harness.names import fold
+from harness.nn.own_model import OWN_MODEL
 from harness.opened_files import is_local
 from harness.plugin.registry import built_in, is_built_in
 from harness.plugin.system import summary
@@ -34,6 +35,8 @@ class SetRun:
     dataset: Dataset
     fits: list[Fit]
     record: manifest.SetRecord
+    own_model: bool
+    """Whether the system ran a pretrained model beside the profile's, declared or not."""
 
 
 def run_sets(plan: Plan, task: Task, splits: Sequence[str]) -> tuple[list[SetRun], bool]:
@@ -54,6 +57,7 @@ def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
     plan, dataset = experiment.plan, experiment.dataset
     with cache.billed("run") as bill:
         fits = [repeat(experiment, seed, splits) for seed in range(plan.seeds)]
+    own_model = bill.models.pop(OWN_MODEL, None) is not None
     used = [encoder for encoder in experiment.equipment.encoders if encoder.name in bill.models]
     texts = [dataset.train.items, *(items_of(dataset, split) for split in splits)]
     hardware = plan.hardware
@@ -76,7 +80,7 @@ def _run_set(experiment: Experiment, splits: Sequence[str]) -> SetRun:
     )
     for message in fits[0].facts["notes"]:
         note(f"{experiment.title}: {message}")
-    return SetRun(dataset, fits, record)
+    return SetRun(dataset, fits, record, own_model)
 
 
 def _seed_record(seed: int, fit: Fit, plan: Plan) -> manifest.SeedRecord:
@@ -140,7 +144,7 @@ def check_place(plan: Plan, task: Task) -> None:
         )
 
 
-def entry(plan: Plan) -> manifest.Entry:
+def entry(plan: Plan, own_model: bool = False) -> manifest.Entry:
     controls = [plan.system.control, *([TRUSTED_CONTROL] if "trusted" in plan.uses else [])]
     tunable = any(parameter.searched for parameter in plan.parameters.values())
     return manifest.Entry(
@@ -148,7 +152,7 @@ def entry(plan: Plan) -> manifest.Entry:
         description=summary(plan.system)[:2000],
         bibtex=plan.system.bibtex,
         plugin=bool(built_in(plan.system.name)) and not is_built_in(plan.system),
-        uses=list(plan.uses),
+        uses=sorted({*plan.uses, OWN_MODEL} if own_model else plan.uses),
         controls=[name for name in controls if fold(name) != fold(plan.system.name) or not is_built_in(plan.system)],
         overrides=plan.overrides,
         trials=plan.trials if plan.space else 0,
@@ -164,8 +168,9 @@ def submission(plan: Plan, task: Task, outcomes: Sequence[SetRun]) -> Submission
 
     named = {outcome.dataset.info.name: outcome for outcome in outcomes}
     records = {name: outcome.record for name, outcome in named.items()}
+    entered = entry(plan, any(outcome.own_model for outcome in outcomes))
     return Submission(
-        manifest.Manifest(setting=setting(plan, task), entry=entry(plan), sets=records),
+        manifest.Manifest(setting=setting(plan, task), entry=entered, sets=records),
         {name: {split: predictions(each, split) for split in each.fits[0].predictions} for name, each in named.items()},
         {name: {seed: fit.facts["ids"] for seed, fit in enumerate(each.fits)} for name, each in named.items()},
     )

@@ -12,14 +12,15 @@ import torch
 from torch import Tensor
 
 from harness.errors import HarnessError
+from harness.nn.annotator_network import AnnotatorNetwork
 from harness.nn.checkpoint import Checkpoint
-from harness.nn.classifier import Classifier, Committee, Constant, Ensemble, Features, Head, build
+from harness.nn.classifier import Classifier, Committee, Constant, Ensemble, Features, Head, Pooled, build
 from harness.nn.compression import Projection
 from harness.nn.encoder import Encoder, Fitted
 from harness.nn.hardware import Hardware, has_eight_bits
 from harness.nn.layers import PaddedModel
 
-COMMON = (Constant, Ensemble, Projection)
+COMMON = (Constant, Ensemble, Pooled, Projection)
 """With a built-in system's own `parts`, the only dataclasses and functions that a tree may name."""
 FORMAT_1: dict[str, Any] = {"pooling": "plain", "eight_bit": False, "projection": None}
 """What an encoder of format 1 does not say."""
@@ -47,6 +48,12 @@ class ModelWriter:
             return self._classifier(value)
         if type(value) is Committee:
             return {"kind": "committee", "members": self.node(value.members)}
+        if isinstance(value, AnnotatorNetwork) and type(value) in self.parts:
+            arguments = self.node([value.classifier, value.names, value.shape, value.pace, value.averaged])
+            flat = self.node(value.flat.detach().cpu().numpy())
+            return {"kind": "annotators", "name": type(value).__name__, "arguments": arguments, "flat": flat}
+        if isinstance(value, Encoder):
+            return self._encoder(value, exported=False)
         if isinstance(value, Features):
             return {"kind": "features", "compute": self.node(value.compute)}
         if isinstance(value, partial):
@@ -109,6 +116,10 @@ class ModelReader:
                 return self._encoders.get(str(node)) or self._encoders.setdefault(str(node), self._encoder(node))
             case {"kind": "committee"}:
                 return Committee(self.value(node["members"]))
+            case {"kind": "annotators"}:
+                network = self.parts[node["name"]](*self.value(node["arguments"]))
+                network.flat.data.copy_(torch.from_numpy(self.value(node["flat"])))
+                return network.eval()
             case {"kind": "features"}:
                 return Features(self.value(node["compute"]), self.hardware)
             case {"kind": "partial"}:
