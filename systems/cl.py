@@ -12,6 +12,14 @@ FILTERS = ("prune_by_noise_rate", "prune_by_class", "both", "confident_learning"
 class ConfidentLearning(NeuralSystem):
     name = "cl"
     control = "hard-labels"
+    bibtex = """@article{northcutt2021confident,
+  title = {Confident Learning: Estimating Uncertainty in Dataset Labels},
+  author = {Northcutt, Curtis G. and Jiang, Lu and Chuang, Isaac L.},
+  journal = {Journal of Artificial Intelligence Research},
+  volume = {70},
+  pages = {1373--1411},
+  year = {2021},
+}"""
 
     filter_by = param(FILTERS[0], choices=FILTERS, help="cleanlab's rule for which labels to drop.")
     folds = param(5, least=2, help="Of the out-of-fold prediction.")

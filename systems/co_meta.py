@@ -23,6 +23,23 @@ class CoMeta(NeuralSystem):
     name = "co-meta"
     control = "hard-labels"
     uses = ("trusted",)
+    bibtex = """@inproceedings{zheng2021meta,
+  title = {Meta Label Correction for Noisy Label Learning},
+  author = {Zheng, Guoqing and Awadallah, Ahmed Hassan and Dumais, Susan},
+  booktitle = {Proceedings of the AAAI Conference on Artificial Intelligence},
+  volume = {35},
+  pages = {11053--11061},
+  year = {2021},
+}
+
+@article{mallem2023efficient,
+  title = {Efficient Meta Label Correction Based on Meta Learning and Bi-level Optimization},
+  author = {Mallem, S. and Hasnat, A. and Nakib, A.},
+  journal = {Engineering Applications of Artificial Intelligence},
+  volume = {117},
+  pages = {105517},
+  year = {2023},
+}"""
 
     meta_rate = param(3e-4, 3e-5, 3e-3, log=True, least=0, help="Adam's rate for the corrector.")
     head_start = param(2.0, 1.0, 4.0, least=0, help="The logit that the given label starts with.")

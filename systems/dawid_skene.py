@@ -8,6 +8,15 @@ from harness import Classifier, Findings, Lab, NeuralSystem, TrainingData, dawid
 class DawidSkene(NeuralSystem):
     name = "dawid-skene"
     uses = ("annotators",)
+    bibtex = """@article{dawid1979maximum,
+  title = {Maximum Likelihood Estimation of Observer Error-Rates Using the {EM} Algorithm},
+  author = {Dawid, A. Philip and Skene, Allan M.},
+  journal = {Applied Statistics},
+  volume = {28},
+  number = {1},
+  pages = {20--28},
+  year = {1979},
+}"""
 
     def declines(self, data: TrainingData) -> str | None:
         return needs_annotators(data.train)

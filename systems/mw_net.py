@@ -22,6 +22,13 @@ class MWNet(NeuralSystem):
     name = "mw-net"
     control = "hard-labels"
     uses = ("trusted",)
+    bibtex = """@inproceedings{shu2019meta,
+  title = {{Meta-Weight-Net}: Learning an Explicit Mapping for Sample Weighting},
+  author = {Shu, Jun and Xie, Qi and Yi, Lixuan and Zhao, Qian and Zhou, Sanping and Xu, Zongben and Meng, Deyu},
+  booktitle = {Advances in Neural Information Processing Systems},
+  volume = {32},
+  year = {2019},
+}"""
 
     meta_rate = param(1e-3, 1e-4, 1e-2, log=True, least=0, help="Adam's rate for the weight network.")
     trial_rate = param(0.01, least=0, help="The size of the trial step.")

@@ -30,6 +30,12 @@ class SLaNT(NeuralSystem):
     name = "slant"
     control = "hard-labels"
     encoders = 3
+    bibtex = """@misc{cao2024slant,
+  title = {{SLaNT}: A Semi-Supervised Label Noise-Tolerant Framework for Text Sentiment Analysis},
+  author = {Cao, Bin and Jiang, Kai and Fan, Jing},
+  howpublished = {Association for the Advancement of Artificial Intelligence},
+  year = {2024},
+}"""
 
     lambda_u = param(0.1, choices=(0, 0.1, 0.3, 1, 25, 50, 150), least=0, help="The weight of the relabelled part.")
     temperature = param(0.5, least=0.01, help="T, of the sharpening.")

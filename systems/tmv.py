@@ -20,6 +20,11 @@ class TMV(NeuralSystem):
     control = "hard-labels"
     uses = ("annotators",)
     papers_encoders = ("FacebookAI/roberta-base",)
+    bibtex = """@misc{avgoustidis-trustworthy,
+  title = {Trustworthy Majority Voting for Labeling and Analyzing Multi-Annotator Text Sentiment Datasets},
+  author = {Avgoustidis, Fotis and Bassia, Paraskevi and Pitas, Ioannis},
+  howpublished = {Department of Informatics, Aristotle University of Thessaloniki},
+}"""
 
     min_common = param(10, least=1, help="T: the common items that make an edge.")
     quantile = param(

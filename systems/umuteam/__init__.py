@@ -32,6 +32,14 @@ class UMUTeam(NeuralSystem):
         "google-bert/bert-base-multilingual-cased",
         "FacebookAI/xlm-roberta-base",
     )
+    bibtex = r"""@inproceedings{garciadiaz2023umuteam,
+  title = {{UMUTeam} at {SemEval}-2023 Task 11: Ensemble Learning applied to Binary Supervised Classifiers with
+    disagreements},
+  author = {Garc{\'i}a-D{\'i}az, Jos{\'e} Antonio and Pan, Ronghao and Alcar{\'a}z-M{\'a}rmol, Gema and
+    Mar{\'i}n-P{\'e}rez, Mar{\'i}a Jos{\'e} and Valencia-Garc{\'i}a, Rafael},
+  booktitle = {Proceedings of the 17th International Workshop on Semantic Evaluation},
+  year = {2023},
+}"""
 
     combination = param("dev", choices=("dev", *COMBINATIONS), tune=False, help="`dev` takes the best of the four.")
     linguistic = param(False, help="Add a member that reads linguistic features.")

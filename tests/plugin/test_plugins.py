@@ -64,7 +64,7 @@ def test_the_conformance_suite_explains_each_fault(tmp_path, fault, failing, rea
     assert reason in failures(plugin(tmp_path, **fault))[failing]
 
 
-@pytest.mark.parametrize("example", ["tfidf.py", "generalised_ce.py", None])
+@pytest.mark.parametrize("example", ["tfidf.py", "abstention.py", "annotator_bias.py", None])
 def test_the_examples_and_the_template_conform_and_beat_the_prior(profiles, tmp_path, example):
     path = EXAMPLES / example if example else write_plugin("mine", tmp_path)
     assert failures(path) == {}

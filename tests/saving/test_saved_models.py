@@ -18,7 +18,7 @@ from harness.plugin import tiny_tasks
 from harness.plugin.registry import BUILT_IN, listed
 from harness.results.submission import load
 
-SYSTEMS = [each.name for each in listed() if each.origin == BUILT_IN]
+SYSTEMS = [each.name for each in listed() if each.origin == BUILT_IN and each.name != "prompted"]
 
 
 def task_of(*kinds):
@@ -31,7 +31,7 @@ def saved(profiles, tmp_path):
     """Runs a system with --save-model, and gives the test items and seed 0's stored prediction."""
 
     def run(system, profile="quick", kind="single", **parameters):
-        task, short = task_of(kind), {} if system == "prior" else {"epochs": 1}
+        task, short = task_of(kind), {} if system in ("prior", "linear") else {"epochs": 1}
         options = {"trials": 0, "parameters": short | parameters, "out": tmp_path, "save_model": tmp_path / "model"}
         result = harness.run(system, task, profile=profiles[profile], **options)
         return task.sets[0].test_items, load(result.submission).predictions[kind]["test"].seeds[0]

@@ -8,17 +8,20 @@ import tiny
 
 import harness.systems
 from harness import Declined, Votes
+from harness.files import cache_folder
 from harness.plugin import tiny_tasks
 from harness.plugin.conformance import check
-from harness.plugin.registry import BUILT_IN, listed
+from harness.plugin.registry import BUILT_IN, find_system, listed
 
 SYSTEMS = [each.name for each in listed() if each.origin == BUILT_IN]
-CROWD = ("tmv", "dawid-skene")
+CROWD = ("tmv", "dawid-skene", "crowd-layer", "multi-annotator")
 
 
 def scored(system, profile, dataset, **parameters):
     """The dev score of a short fit. The runner refuses a prediction with a wrong shape, a wrong sum or a NaN."""
-    short = {} if system == "prior" else {"epochs": 1} | ({"folds": 2} if system == "cl" else {})
+    short = {name: value for name, value in {"epochs": 1, "folds": 2}.items() if hasattr(find_system(system), name)}
+    if system == "prompted":
+        short = {"language_model": tiny_tasks.write_model(cache_folder() / "t5", "t5"), "examples": 1}
     run = tiny.experiment(system, profile, dataset, parameters=short | parameters)
     run.check()
     return run.fit(run.plan.defaults, 0, ["dev", "test"]).facts["dev_score"]
@@ -35,6 +38,14 @@ def with_labels(dataset, labels):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_passes_the_conformance_suite(system):
     assert [verdict for verdict in check(system) if verdict.state != "passed"] == []
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_published_method_has_bibtex(system):
+    bibtex, ours = find_system(system).bibtex, ("blend", "ensemble", "linear", "prior", "trusted-only")
+    assert bool(bibtex) != (system in ours or system.endswith("-labels"))
+    assert bibtex.count("{") == bibtex.count("}")
+    assert bibtex.count("@") == bibtex.count(" title = ") == bibtex.count(" author = ")
 
 
 @pytest.mark.parametrize("profile", ["deep", "paper"])
