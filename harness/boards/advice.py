@@ -15,6 +15,13 @@ def advice(board: Board, task: Task) -> str:
     better = next((row for row in table.rows if row.entry.folder in baseline.behind), None)
     if better is None:
         sentence = f"No system beats the plain baseline measurably, so use {BASELINE}"
+        if any(
+            gain.significant and gain.value > 0
+            for row in table.rows
+            for gain in row.gains
+            if gain.control == baseline.entry.label
+        ):
+            sentence += " (among so many entries, a marked gain may be chance)"
     else:
         scores = f"{table.metric} {better.score:.3f} against {baseline.score:.3f}"
         sentence = f"Use {better.entry.label}: it beats the plain baseline measurably ({scores})"

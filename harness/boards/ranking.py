@@ -159,7 +159,7 @@ def _ranked(table: Ranking, tested: Differences, control: str | None) -> list[Ro
 
 def _controls(row: Row, rows: Sequence[Row], chosen: str | None) -> tuple[list[Row], list[str]]:
     """The rows that this one is measured against, and the names of its controls that are not on the board."""
-    if named := next((other for other in rows if other.entry.label == chosen), None):
+    if chosen and (named := next((other for other in rows if other.entry.label == chosen), None)):
         return ([] if named is row else [named]), []
     wanted = [chosen] if chosen else row.entry.controls or [BASELINE]
     found = {name: row.control_among(rows, name) for name in wanted}

@@ -8,6 +8,7 @@ from board_entries import by_label, enter, ranked, three
 from scipy import stats
 
 from harness import compare, rank
+from harness.boards.advice import advice
 from harness.boards.render.tables import notes, ranking_grid
 from harness.errors import HarnessError
 from harness.results.manifest import EncoderRecord
@@ -39,6 +40,13 @@ def test_a_row_shows_its_gain_over_each_of_its_controls(demo, tmp_path):
     lines = csv.DictReader((tmp_path / "leaderboard/demo/quick.csv").read_text().splitlines())
     line = next(line for line in lines if line["system"] == "mine")
     assert (line["control"], line["significant"], float(line["second_gain"])) == ("hard-labels", "False", second.value)
+
+
+def test_the_advice_explains_a_mark_that_the_correction_does_not_bear_out(demo, tmp_path):
+    board = ranked(demo, three(demo, tmp_path))
+    assert advice(board, demo).startswith("Use strong")
+    by_label(board)["soft-labels"].behind = []
+    assert "so use soft-labels (among so many entries, a marked gain may be chance)" in advice(board, demo)
 
 
 def test_with_one_seed_the_interval_of_a_gain_is_the_paired_t_tests(demo, tmp_path):
