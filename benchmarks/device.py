@@ -12,6 +12,7 @@ import os
 import sys
 import traceback
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -21,6 +22,7 @@ import transformers
 from measuring import SCRATCH, empty_cache, show, timed, trainer
 
 from harness import Items, Recipe, supervised
+from harness.nn.own_model import stand_ins
 from harness.plugin import tiny_tasks
 from harness.plugin.registry import BUILT_IN, listed
 from harness.runner.experiment import Experiment
@@ -123,6 +125,7 @@ def main() -> None:
         rows = [speed(shape, texts, options.texts, options.device) for shape in SHAPES for texts in TEXTS]
         show(f"Seconds for an epoch on {options.device}, torch {torch.__version__}", rows)
     profiles = profiles_without_dropout()
+    stand_ins.set(cache(lambda kind: tiny_tasks.write_model(Path(SCRATCH.name, kind), kind)))
     rows = [agreement(system, *profile, options.device) for system in options.systems for profile in profiles.items()]
     show("Mean distance of the dev probabilities from the CPU's", rows)
     sys.exit(any(row["Faults"] for row in rows))
