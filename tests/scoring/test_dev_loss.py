@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.nn.calibration import tempered
-from harness.scoring.dev_loss import fitted_cross_entropy
+from harness.scoring.dev_loss import tempered_cross_entropy
 
 
 def drawn(seed, classes, items=300):
@@ -18,25 +18,13 @@ def entropy(shares):
 @given(st.integers(0, 99), st.sampled_from([2, 3, 5, 40]), st.floats(0.3, 3))
 def test_confidence_costs_nothing(seed, classes, temperature):
     truth = drawn(seed, classes)
-    for transitions in (False, True):
-        loss = fitted_cross_entropy(tempered(truth, temperature), truth, transitions=transitions)
-        assert loss == pytest.approx(entropy(truth), abs=2e-3)
+    assert tempered_cross_entropy(tempered(truth, temperature), truth) == pytest.approx(entropy(truth), abs=1e-6)
 
 
-@given(st.integers(0, 99), st.integers(2, 5), st.floats(0.2, 0.45))
-def test_undoing_the_noise_costs_nothing(seed, classes, rate):
-    truth = drawn(seed, classes)
-    noisy = (1 - rate) * truth + rate * np.roll(truth, 1, -1)
-    assert fitted_cross_entropy(truth, noisy, transitions=True) == pytest.approx(entropy(noisy), abs=1e-3)
-    if classes > 2:
-        assert fitted_cross_entropy(truth, noisy, transitions=False) > entropy(noisy) + 5e-3
-
-
-def test_a_model_that_swaps_the_classes_or_knows_less_scores_worse():
+def test_undoing_the_noise_costs_little_and_knowing_less_costs_more():
     truth = drawn(0, 2, 2000)
     noisy, blurred = 0.7 * truth + 0.3 * truth[..., ::-1], (truth + drawn(1, 2, 2000)) / 2
-    right, unsure, swapped = (
-        fitted_cross_entropy(each, noisy, transitions=True) for each in (truth, blurred, truth[..., ::-1])
-    )
+    right, unsure, swapped = (tempered_cross_entropy(each, noisy) for each in (truth, blurred, truth[..., ::-1]))
+    assert -(noisy * np.log(truth)).sum(-1).mean() > swapped  # as plain cross-entropy would have it
+    assert right == pytest.approx(entropy(noisy), abs=3e-3)
     assert right + 5e-3 < unsure < swapped - 5e-3
-    assert swapped == pytest.approx(np.log(2), abs=1e-3)
