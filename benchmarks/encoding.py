@@ -1,7 +1,7 @@
 """Encoding texts beside sentence-transformers, on one thread and from loaded weights, in CPU seconds.
 
 Harness does all that `quick` does for a dev split: it also projects each token's state, and writes it. The peer's time
-is the best of its batch sizes. Its ONNX 8-bit form is the file that its authors publish, run by ONNX Runtime.
+is the best of its batch sizes. Its ONNX 8-bit form is a published export of the same model, run by ONNX Runtime.
 """
 
 import os
@@ -16,11 +16,11 @@ from harness import Encoder, Items
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reports to its makers unless told not to
 WORK = [
-    ("distilbert/distilroberta-base", "lewidi/md-agreement", 200),
-    (MINILM, "lewidi/md-agreement", 400),
-    (MINILM, "yelp5-small", 100),
+    ("distilbert/distilroberta-base", "lewidi/md-agreement", 150),
+    (MINILM, "lewidi/md-agreement", 300),
+    (MINILM, "yelp5-small", 60),
 ]
-ONNX = {MINILM: "onnx/model_quint8_avx2.onnx"}
+ONNX = {MINILM: ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")}
 BATCHES = (8, 32)
 
 
@@ -29,7 +29,7 @@ def onnx_seconds(encoder: Encoder, texts: list[str]) -> float:
 
     options, checkpoint = onnxruntime.SessionOptions(), encoder.checkpoint
     options.intra_op_num_threads = 1
-    path = hf_hub_download(checkpoint.name, ONNX[checkpoint.name], revision=checkpoint.revision)
+    path = hf_hub_download(*ONNX[checkpoint.name])
     session, texts = onnxruntime.InferenceSession(path, options), sorted(texts, key=len)
     cut = {"padding": True, "truncation": True, "max_length": encoder.max_tokens, "return_tensors": "np"}
 
