@@ -23,7 +23,7 @@ from harness.nn.eight_bit import quantise
 from harness.nn.frozen import ENCODING
 from harness.nn.hardware import Hardware, has_eight_bits, one_thread, plain_attention
 from harness.nn.masked_lm import MASKED, MaskedModel
-from harness.nn.packed import by_length, few_shapes
+from harness.nn.packed import by_length
 from harness.nn.tokens import ID, tokenise
 from harness.progress import bar
 
@@ -167,6 +167,9 @@ def _continuations(texts: list[str], checkpoint: Checkpoint, hardware: Hardware)
     encoded = tokenizer([text[-PROMPT_TOKENS * 20 :] for text in texts], add_special_tokens=False)["input_ids"]
     prompts = [ids[-PROMPT_TOKENS:] or [end] for ids in encoded]
     lengths = np.array([len(prompt) for prompt in prompts])
+    # Padding changes a text's sums a little, so its amount depends on the text alone. There is always some, since
+    # transformers takes another path for a batch without any.
+    widths = lengths + -lengths % 8 + 1
     stops = [
         *tokenizer.encode("\n", add_special_tokens=False),
         *tokenizer.encode("\n\n", add_special_tokens=False),
@@ -174,16 +177,13 @@ def _continuations(texts: list[str], checkpoint: Checkpoint, hardware: Hardware)
     ]
 
     def generate(positions: np.ndarray) -> torch.Tensor:
-        width = PROMPT_TOKENS if few_shapes(next(model.parameters())) else lengths[positions].max()
+        width = widths[positions[0]]
         ids = torch.tensor([[end] * (width - lengths[at]) + prompts[at] for at in positions], device=hardware.device)
         real = torch.from_numpy(np.arange(width) >= width - lengths[positions, None]).to(hardware.device).long()
         options = {"do_sample": False, "repetition_penalty": 1.3, "suppress_tokens": stops, "pad_token_id": end}
         return model.generate(ids, attention_mask=real, max_new_tokens=NEW_TOKENS, **options)[:, width:]
 
-    by_size = np.argsort(lengths, kind="stable")
-    # Padding would change a text's sums a little, and in 8 bits that can change a word.
-    ends = np.flatnonzero(np.diff(lengths[by_size])) + 1
-    groups = np.split(by_size, ends) if hardware.precision == "int8" else [by_size]
+    groups = [np.flatnonzero(widths == width) for width in np.unique(widths)]
     batches = [some for group in groups for some in np.array_split(group, -(-len(group) // 64))]
     results = list(texts)
     with bar("Continuing texts", len(texts)) as advance, one_thread() as threads, plain_attention(model.device):

@@ -23,8 +23,8 @@ from harness.nn.frozen import ENCODING, Frozen, has_pairs
 from harness.nn.hardware import Hardware
 from harness.nn.packed import Packed, Ragged, Reader, patchwork
 
-TRAIN_BYTES = 4e9
-"""The most that a train split's token states may take. It is fixed, so that no result depends on the cache's size."""
+SPLIT_BYTES = 4e9
+"""The most that a split's token states may take. It is fixed, so that no result depends on the cache's size."""
 HEAD_TOKENS = 64
 """The most tokens of a text that an attention head reads: its time grows with them."""
 HEAD_LAYERS = 12
@@ -66,6 +66,8 @@ class Encoder:
     trains, and else sends every token through the layers that do."""
     train: Items | Fitted = field(kw_only=True)
     """The train texts or, in a saved model, what was taken from them. A saved model writes nothing to the cache."""
+    test_size: int = field(default=0, kw_only=True)
+    """How many test texts there are. Under --limit they can far outnumber those of train."""
     _readers: dict[str, Opened] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -88,7 +90,7 @@ class Encoder:
 
     @cached_property
     def digest(self) -> str:
-        settings = (self.max_tokens, self.trained_layers, self.top_layer, self.pooling)
+        settings = (self.max_tokens, self.trained_layers, self.top_layer, self.pooling, self.test_size)
         return cache.key(ENCODING, self.checkpoint, self.hardware, settings, self.attends and self.train)
 
     @property
@@ -178,18 +180,25 @@ class Encoder:
 
     @property
     def _room(self) -> int:
-        """How many tokens of each train text, and of each second text, would fit in `TRAIN_BYTES`."""
+        """How many tokens of each train text, and of each second text, would fit in `SPLIT_BYTES`."""
         if isinstance(self.train, Fitted):
             return max(self.max_tokens, FEWEST_TOKENS)
         cut, top = self.depths
         token = COMPONENTS if self.frozen else 2 * self.width * (top - cut if self.attends else 1)
-        return int(TRAIN_BYTES / token / len(self.train) / (2 if self.attends and has_pairs(self.train) else 1))
+        texts = max(len(self.train), self.test_size if self.frozen else 0)
+        return int(SPLIT_BYTES / token / texts / (2 if self.attends and has_pairs(self.train) else 1))
 
     @property
     def _stores(self) -> bool:
         if self.attends:
             return self.frozen or self._room >= FEWEST_TOKENS
         return self.frozen or (self.depths[0] > 0 and self._room >= self.max_tokens)
+
+    def _fits(self, items: Items) -> bool:
+        """Whether this split is stored. One that is far larger than train is recomputed, where layers train."""
+        if self.frozen or isinstance(self.train, Fitted):
+            return self._stores
+        return self._stores and len(items) * self._part.kept <= len(self.train) * self._room
 
     def _opened(self, items: Items) -> Opened:
         if items.origin is not None:
@@ -220,7 +229,7 @@ class Encoder:
 
         Only in 8 bits: otherwise a text's output depends on its batch, and so on what was asked for earlier.
         """
-        if before.origin is None or self._saved or not (self._part.eight_bit and self._stores):
+        if before.origin is None or self._saved or not (self._part.eight_bit and self._fits(items)):
             yield self._open(items), np.arange(len(items)), np.arange(len(items))
             return
         names = [cache.key(text, items.second and items.second[row]) for row, text in enumerate(items.texts)]
@@ -235,7 +244,7 @@ class Encoder:
             yield self._mapped(entry), np.array(rows), np.array([places[names[row]] for row in rows])
 
     def _open(self, items: Items) -> Opened:
-        if not self._stores:
+        if not self._fits(items):
             return Reader(lambda positions: self._part.compute(items.take(positions)), np.zeros(len(items), int)), []
         fits = isinstance(self.train, Items) and items.digest == self.train.root[0].digest
         projection = None if fits else self.fitted.projection

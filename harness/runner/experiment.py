@@ -73,7 +73,8 @@ class Experiment:
         names = models.by_system.get(plan.system.name) or papers or models.encoders
         checkpoints = plan.encoders or map(profile.checkpoint, names)
         settings = (plan.hardware, info.max_tokens, profile.trained_layers, profile.top, profile.pooling)
-        encoders = [Encoder(each, *settings, train=self.dataset.train.items) for each in checkpoints]
+        train, test_size = self.dataset.train.items, len(self.dataset.test_items)
+        encoders = [Encoder(each, *settings, train=train, test_size=test_size) for each in checkpoints]
         recipe = profile.default_recipe(plan.overrides if issubclass(plan.system, NeuralSystem) else {})
         return Equipment(
             encoders=tuple((encoders * ENCODERS)[: max(ENCODERS, len(encoders))]),

@@ -59,7 +59,7 @@ def test_plain_features_are_the_mean_of_the_middle_and_the_top_layer(encoder):
 
 @pytest.mark.parametrize("room", [4e9, 0])
 def test_the_layers_above_the_cut_finish_the_stock_model_stored_or_not(encoder, encodings, monkeypatch, room):
-    monkeypatch.setattr(module, "TRAIN_BYTES", room)
+    monkeypatch.setattr(module, "SPLIT_BYTES", room)
     cut = replace(encoder, trained_layers=2, top_layer=3, pooling="plain")
     (found,) = Layers(cut.upper()).eval()(cut.read(ITEMS, ALL), summarise=True)
     expected = torch.stack([stock_states(encoder, text)[3][0, 0] for text in ITEMS.texts])
@@ -69,7 +69,7 @@ def test_the_layers_above_the_cut_finish_the_stock_model_stored_or_not(encoder, 
 
 @pytest.mark.parametrize("room", [4e9, 0])
 def test_the_summary_token_gets_the_input_of_each_trained_layer_stored_or_not(encoder, monkeypatch, room):
-    monkeypatch.setattr(module, "TRAIN_BYTES", room)
+    monkeypatch.setattr(module, "SPLIT_BYTES", room)
     monkeypatch.setenv("HARNESS_CACHE_GB", "0")
     cut = replace(encoder, trained_layers=2, top_layer=3)
     expected = torch.cat([torch.cat(stock_states(encoder, text)[1:3], -1)[0] for text in ITEMS.texts])
@@ -111,10 +111,19 @@ def test_neighbours_are_averaged_within_each_text_of_a_pair():
 
 
 def test_a_large_train_split_keeps_fewer_tokens_whatever_the_cache(encoder, monkeypatch):
-    monkeypatch.setattr(module, "TRAIN_BYTES", 3 * 4 * COMPONENTS)
+    monkeypatch.setattr(module, "SPLIT_BYTES", 3 * 4 * COMPONENTS)
     for gigabytes in ("0", "20"):
         monkeypatch.setenv("HARNESS_CACHE_GB", gigabytes)
         assert replace(encoder).lengths(ITEMS).tolist() == [4, 4, 3]
+    assert replace(encoder, test_size=6).lengths(ITEMS).tolist() == [2, 2, 2]
+
+
+def test_a_split_far_larger_than_train_is_not_stored_for_layers_that_train(encoder, encodings, monkeypatch):
+    monkeypatch.setattr(module, "SPLIT_BYTES", 3 * 32 * 64)  # three texts of 32 tokens, at 64 bytes each
+    cut = replace(encoder, trained_layers=1)
+    stored, recomputed = (cut.read(items, ALL).values for items in (ITEMS, Items.of(ITEMS.texts * 2)))
+    assert encodings == [3]
+    torch.testing.assert_close(stored.float(), recomputed, atol=3e-3, rtol=0)
 
 
 @pytest.mark.parametrize("precision", ["fp32", tiny.INT8])
