@@ -71,11 +71,12 @@ class CoMeta(NeuralSystem):
             return cross_entropy(model.head(features), targets.detach()).mean()
 
         def corrected(batch: Batch) -> Tensor:
-            return corrector(model.head.embed(model.features(batch)), batch.take(train.labels)).argmax(-1)
+            return corrector(model.head.embed(model.features(batch)), batch.take(train.labels))
 
         lab.train(model, train.items, loss, self.recipe, beside=corrector)
-        labels = model.apply_to(train.items, corrected)
-        self.findings = Findings(flagged=labels != train.labels, relabelled=labels)
+        soft = model.apply_to(train.items, corrected)
+        labels, counts = soft.argmax(-1), {"given_share": (soft * train.hard).sum(-1).mean()}
+        self.findings = Findings(flagged=labels != train.labels, relabelled=labels, counts=counts)
         return model
 
 

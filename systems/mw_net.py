@@ -49,11 +49,10 @@ class MWNet(NeuralSystem):
             return self.weighted(model.head(features), given)
 
         lab.train(model, train.items, loss, self.recipe, beside=self.weigher)
-        weights = model.apply_to(
-            train.items, lambda batch: self.weigher(cross_entropy(model(batch), batch.take(train.hard)))
-        )
+        losses = model.apply_to(train.items, lambda batch: cross_entropy(model(batch), batch.take(train.hard)))
+        weights = model.apply_to(train.items, lambda batch: self.weigher(batch.take(losses)))
         self.weights = weights / weights.mean().clip(1e-30)
-        self.findings = Findings(flagged=self.weights < 1 - np.std(self.weights) / 2 - 1e-6)
+        self.findings = findings(losses, self.weights)
         return model
 
     def weighted(self, logits: Tensor, given: Tensor) -> Tensor:
@@ -61,6 +60,13 @@ class MWNet(NeuralSystem):
         losses = cross_entropy(logits, given)
         weights = self.weigher(losses.detach())
         return (weights * losses).sum() / weights.sum().clamp(min=1e-12)
+
+
+def findings(losses: np.ndarray, weights: np.ndarray) -> Findings:
+    """A low weight casts doubt on a label only if its loss is high: the map may also rise, to favour hard items."""
+    high = losses > np.median(losses)
+    ratio = weights[high].mean() / weights[~high].mean().clip(1e-30) if high.any() else 1
+    return Findings(flagged=high & (weights < 1 - weights.std() / 2 - 1e-6), counts={"high_loss_weight": ratio})
 
 
 class WeightNet(nn.Module):

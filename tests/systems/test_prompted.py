@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tiny
 
-from harness import Declined, HarnessError, Items
+from harness import Declined, HarnessError, Items, run
 from harness.plugin import tiny_tasks
 from harness.systems import prompted
 from harness.systems.prompted.likelihood import log_likelihoods
@@ -51,8 +51,8 @@ def test_dev_undoes_the_models_bias_though_the_labels_are_noisy(profiles, t5, mo
 def test_trials_and_seeds_share_the_models_answers(profiles, t5, monkeypatch):
     monkeypatch.setattr(prompted, "log_likelihoods", cue_reader)
     calls.clear()
-    run = tiny.experiment("prompted", profiles["quick"], parameters={"language_model": t5}, trials=8)
-    tried = {trial["parameters"]["examples"] for seed in (0, 1) for trial in run.repeat(seed, ["dev"]).trials}
+    experiment = tiny.experiment("prompted", profiles["quick"], parameters={"language_model": t5}, trials=8)
+    tried = {trial["parameters"]["examples"] for seed in (0, 1) for trial in experiment.repeat(seed, ["dev"]).trials}
     assert len(calls) == len(tried)
 
 
@@ -83,3 +83,8 @@ def test_flan_stays_off_the_sets_that_it_was_trained_on(profiles, t5, name):
 def test_a_model_that_is_no_encoder_decoder_is_refused(profiles):
     with pytest.raises(HarnessError, match="not an encoder-decoder"):
         tiny.fitted("prompted", profiles["quick"], language_model=next(profiles["quick"].parent.glob("tiny-gpt2-*")))
+
+
+def test_saving_is_refused_before_any_work(profiles, tmp_path):
+    with pytest.raises(HarnessError, match="cannot store prompted"):
+        run("prompted", "demo", profile=profiles["quick"], split="dev", save_model=tmp_path / "model")

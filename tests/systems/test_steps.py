@@ -95,6 +95,14 @@ def test_mw_nets_loss_is_the_mean_under_normalised_weights():
     assert system.weighted(LOGITS, TARGETS).item() == pytest.approx(CLEAN_LOSS)
 
 
+def test_mw_net_flags_a_low_weight_only_where_the_loss_is_high():
+    losses, falling = np.array([[0.1], [0.2], [1.0], [3.0]]), np.array([[1.4], [1.2], [1.1], [0.3]])
+    assert mw_net.findings(losses, falling).flagged.ravel().tolist() == [False, False, False, True]
+    rising = mw_net.findings(losses, falling[::-1])
+    assert not rising.flagged.any()
+    assert rising.counts["high_loss_weight"] == pytest.approx(2.6 / 1.4)
+
+
 def test_co_metas_corrector_starts_as_the_softened_given_label():
     corrected = co_meta.Corrector(4, (1, 3), math.log(8))(torch.randn(2, 4), torch.tensor([[2], [0]]))
     assert corrected.ravel().tolist() == pytest.approx([0.1, 0.1, 0.8, 0.8, 0.1, 0.1])
