@@ -68,7 +68,7 @@ def test_a_researchers_first_steps_end_on_a_board_beside_the_projects_rows(insta
     follow("plugins.md", tmp_path, installed)
     (board,) = read_boards(tmp_path / "leaderboard").values()
     rows = {row.entry.system: row for row in board.tables[0].rows}
-    assert (rows["mine"].shipped, rows["mine"].entry.trials, rows["mine"].seeds) == (False, 12, 3)
+    assert (rows["mine"].shipped, rows["mine"].entry.trials, rows["mine"].seeds) == (False, 12, 5)
     assert rows["soft-labels"].shipped and rows["mine"].gains[0].margin > 0
 
 

@@ -24,12 +24,15 @@ from harness.progress import note
 
 @dataclass(frozen=True, eq=False)
 class Audit:
+    """What `audit` found."""
     items: DataFrame = field(repr=False)
     """The rows of `items.csv`, most suspect first."""
     annotators: DataFrame | None = field(repr=False)
     """The rows of `annotators.csv`, most trusted first; None without named annotators who share items."""
     summary: dict[str, Any]
+    """The figures of `summary.json`."""
     folder: Path
+    """Where the files were written."""
 
     def __str__(self) -> str:
         written = ", ".join(str(self.folder / name) for name in output_folder.FILES if (self.folder / name).exists())

@@ -6,10 +6,15 @@ from math import ceil
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a network is trained. `dataclasses.replace` gives one with other values."""
     epochs: int
+    """The passes over the items."""
     batch_size: int
+    """The items in a step."""
     learning_rate: float
+    """AdamW's peak rate."""
     weight_decay: float
+    """AdamW's decay."""
     warmup: float
     """The share of the steps over which the learning rate rises. It then falls to zero."""
     dropout: float

@@ -37,12 +37,15 @@ CHUNK = 2048
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A saved model, as `load` opens it."""
     predictor: Predictor
     calibration: Calibration
     schema: Schema
+    """Its classes."""
     pairs: bool
     """Whether it reads a second text beside each text."""
     system: str
+    """The system that trained it."""
     parts: Sequence[Any] = ()
     """The dataclasses and functions of a built-in system that its predictor is made of."""
     trained_on: Mapping[str, str] = field(default_factory=dict)

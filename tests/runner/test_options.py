@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 import harness
 from harness import HarnessError
+from harness.cache import key
 from harness.cli import app
 from harness.cli.run_report import sweep_command
 from harness.declaring import declarations
@@ -101,3 +102,9 @@ def test_the_package_names_no_system():
     pattern = re.compile(rf"(?<![\w-])({'|'.join(names)})(?![\w-])", re.IGNORECASE)
     files = [path for path in Path(harness.__file__).parent.rglob("*.*") if path.suffix in (".py", ".toml", ".jinja")]
     assert [(path.name, found[0]) for path in files if (found := pattern.search(path.read_text("utf-8")))] == []
+
+
+def test_a_built_in_profile_that_changes_gets_a_new_version_and_so_new_boards():
+    profiles = {name: load_profile(name) for name in ("quick", "deep", "paper")}
+    found = {name: (each.version, key(each.model_dump(exclude_defaults=True))[:6]) for name, each in profiles.items()}
+    assert found == PINS, "Raise the changed profile's `version` in profiles.toml, and then record it here."
