@@ -25,7 +25,8 @@ SECTIONS = {
 }
 HEAD = """# Reference
 
-These are all the public names of the package `harness`. Targets, logits and probabilities are arrays of items x heads x classes.
+These are all the public names of the package `harness`.
+Targets, logits and probabilities are arrays of items x heads x classes.
 `python docs/make_reference.py` writes this page from the docstrings."""
 
 

@@ -19,4 +19,7 @@ def test_no_guide_or_example_needs_a_name_that_the_reference_lacks():
     not_names = {"json", "safetensors", "results", "scoring", "systems"}  # files, and modules given by their whole path
     assert set(re.findall(r"(?<![\w./-])harness\.(\w+)", text)) - not_names <= set(harness.__all__)
     members = set(re.findall(r"^- `(\w+)", REFERENCE, re.MULTILINE))
-    assert set(re.findall(r"\b(?:lab|batch|data|split|items)\.(\w+)", text)) - {"csv", "py", "md"} - members == set()
+    assert (
+        set(re.findall(r"\b(?:lab|batch|data|split|items)\.(\w+)", text)) - {"csv", "py", "md", "safetensors"} - members
+        == set()
+    )

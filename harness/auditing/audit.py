@@ -25,6 +25,7 @@ from harness.progress import note
 @dataclass(frozen=True, eq=False)
 class Audit:
     """What `audit` found."""
+
     items: DataFrame = field(repr=False)
     """The rows of `items.csv`, most suspect first."""
     annotators: DataFrame | None = field(repr=False)

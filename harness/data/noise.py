@@ -19,8 +19,8 @@ SPAMMER = "injected-spammer"
 def _move(split: Split, target: np.ndarray) -> Split:
     """Give each item and head its target class. Its votes for the old and the new class trade places."""
     target = target.reshape(split.labels.shape).astype(LABEL)
-    swap: np.ndarray = np.tile(np.arange(split.soft.shape[-1], dtype=LABEL), (*target.shape, 1))
-    rows, heads = np.arange(len(split))[:, None], np.arange(target.shape[1])
+    swap = np.tile(np.arange(split.soft.shape[-1], dtype=LABEL), (*target.shape, 1))
+    rows, heads = np.arange(len(split)).reshape(-1, 1), np.arange(split.soft.shape[1])
     swap[rows, heads, split.labels], swap[rows, heads, target] = target, split.labels
     votes = replace(split.votes, label=swap[split.votes.item[:, None], heads, split.votes.label])
     return Split(split.items, votes, np.take_along_axis(split.soft, swap, -1), target)

@@ -45,11 +45,14 @@ class BatchVotes:
 
 @dataclass(frozen=True)
 class Batch:
+    """The items of one training step, as a loss gets them."""
+
     parts: tuple[Items, ...]
     """The items being trained on. Rows count through the parts, one after the other."""
     rows: np.ndarray
     """In rising order."""
     device: str
+    """Where its tensors are."""
     progress: float = 0.0
     """The share of the training that is done."""
 

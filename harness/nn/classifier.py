@@ -28,6 +28,8 @@ REMEMBERED = 8
 
 
 class Predictor(Protocol):
+    """Anything that a neural system's `train` may return."""
+
     def probabilities(self, items: Items) -> np.ndarray:
         """Items x heads x classes."""
 
@@ -107,6 +109,8 @@ class Network(nn.Module):
 
 
 class Classifier(Network):
+    """An encoder under a small head. Called on a batch, it gives logits: `model.head(model.features(batch))`."""
+
     def __init__(self, source: Source, body: nn.Module, head: Head, hardware: Hardware) -> None:
         super().__init__()
         self.source, self.body, self.head, self.hardware = source, body, head, hardware

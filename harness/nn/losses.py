@@ -24,19 +24,22 @@ def squared_error(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def mean_where(losses: Tensor, chosen: Tensor) -> Tensor:
-    """The mean of the chosen losses, or 0 if none is."""
+    """The mean of the losses where `chosen`, of the same shape, is true; or 0 if it never is."""
     return (losses * chosen).sum() / chosen.sum().clamp(min=1)
 
 
 def sharpen(probabilities: Array, temperature: float) -> Array:
-    """Raise to the power 1 / temperature, and renormalise."""
+    """Raise probabilities, with the classes last, to the power 1 / temperature, and renormalise."""
     top = probabilities.amax(-1) if isinstance(probabilities, Tensor) else probabilities.max(-1)
     powers = (probabilities / top[..., None]) ** (1 / temperature)
     return powers / powers.sum(-1)[..., None]
 
 
 def mixup(features: Tensor, targets: Tensor, alpha: float, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """Mix each row with a random one, keeping the larger of a Beta(alpha, alpha) draw and its complement of itself."""
+    """Mix each row of features (items x width) and of targets (items x heads x classes) with a random other row.
+
+    A row keeps the larger of a Beta(alpha, alpha) draw and its complement of itself.
+    """
     draw = rng.beta(alpha, alpha) if alpha > 0 else 1.0
     own = float(max(draw, 1 - draw))
     partners = torch.from_numpy(rng.permutation(len(features))).to(features.device)

@@ -59,6 +59,7 @@ class MetaOptimiser:
         self.adam = torch.optim.Adam(self.weights, rate, fused=True)
 
     def step(self, loss: Tensor) -> None:
+        """Take one step down the gradient of a scalar loss."""
         self.adam.zero_grad()
         loss.backward(inputs=self.weights)
         self.adam.step()

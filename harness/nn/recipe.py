@@ -7,6 +7,7 @@ from math import ceil
 @dataclass(frozen=True)
 class Recipe:
     """How a network is trained. `dataclasses.replace` gives one with other values."""
+
     epochs: int
     """The passes over the items."""
     batch_size: int

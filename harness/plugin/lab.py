@@ -53,8 +53,12 @@ class Equipment:
 
 @dataclass(eq=False)
 class Lab:
+    """All that a system may ask of the harness while it fits."""
+
     data: TrainingData
+    """What the system may learn from."""
     seed: int
+    """This repeat's seed."""
     equipment: Equipment = field(repr=False)
     calibrate: bool = True
     _report: Report | None = None
@@ -66,6 +70,7 @@ class Lab:
 
     @cached_property
     def rng(self) -> np.random.Generator:
+        """The only source of random numbers that a system should use."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=self._branch))
 
     @property

@@ -29,6 +29,7 @@ class System(ABC):
     """A method. One instance is made for each fit, with its parameters as attributes."""
 
     name: ClassVar[str]
+    """Its name on a board."""
     uses: tuple[str, ...] = ()
     """What it needs beyond train and dev: `annotators` (their ids), `suite` (the other sets), `trusted`, or
     `own model` (a pretrained one beside the profile's)."""
@@ -105,6 +106,7 @@ class NeuralSystem(CalibratedSystem):
 
     @property
     def recipe(self) -> Recipe:
+        """The recipe with this trial's values."""
         return Recipe(**{each.name: getattr(self, each.name) for each in fields(Recipe)})
 
     def download(self, lab: Lab) -> None:

@@ -38,6 +38,7 @@ CHUNK = 2048
 @dataclass(frozen=True, eq=False)
 class Model:
     """A saved model, as `load` opens it."""
+
     predictor: Predictor
     calibration: Calibration
     schema: Schema
