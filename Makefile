@@ -27,7 +27,8 @@ lint: .venv/dev.stamp
 # The first three need lewidi and yelp5-small, and download them unless HARNESS_DATA has them.
 bench: .venv/bench.stamp
 	$(BIN)/python benchmarks/training.py
-	$(BIN)/python benchmarks/training.py --quality 1200 --models sentence-transformers/all-MiniLM-L6-v2
+	$(BIN)/python benchmarks/engine.py
+	$(BIN)/python benchmarks/augmenting.py
 	$(BIN)/python benchmarks/encoding.py
 	$(BIN)/python benchmarks/tuning.py
 	$(BIN)/python benchmarks/scaling.py

@@ -60,7 +60,7 @@ class Encoder:
     trained_layers: int | None
     """How many layers train, counting down from the top: 0 for none, and None for all."""
     top_layer: int | None = None
-    """Layers above this one are dropped."""
+    """Layers above this one are dropped. Without one, a head's is chosen by the kind of model."""
     pooling: Pooling = "attention"
     """`attention` reads frozen token states, by a head or by the summary token. `plain` takes their mean where no layer
     trains, and else sends every token through the layers that do."""
