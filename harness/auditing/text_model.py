@@ -1,6 +1,6 @@
 """What each text suggests: probabilities from classifiers that saw neither it nor a copy of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -51,7 +51,10 @@ class TextModel:
         encoders = [encoder] if encoder else []
         request = RunOptions(BASELINE, None, self.profile or "quick", encoders=encoders, device=self.device)
         experiment = Experiment(request.plan(), Dataset(info, split, split, split.items, None))
-        return Lab(TrainingData(info, split, split), 0, experiment.equipment)
+        equipment, first = experiment.equipment, experiment.equipment.encoders[0]
+        if first.frozen:  # `head_recipe` and the verdicts' thresholds were settled on mean-pooled features
+            equipment = replace(equipment, encoders=(replace(first, pooling="plain"),))
+        return Lab(TrainingData(info, split, split), 0, equipment)
 
     def __call__(self, targets: np.ndarray) -> np.ndarray:
         if (texts := len(np.unique(text_keys(self.whole.split.items)))) < LEAST_TEXTS:

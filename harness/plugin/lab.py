@@ -198,9 +198,12 @@ class Lab:
 
         parts, seed = [items] if isinstance(items, Items) else items, int(self.rng.integers(2**63))
         history, number = self._history, self._trainings
+        dev_items, judged = self.data.dev.items if dev is None else dev, stop_early or self._history is not None
+        if judged:
+            model.charge(dev_items)  # here it is encoded on every core, and inside the loop it would be on one
 
         def judge(epoch: int) -> float:
-            on_dev = self._calibrated(model.probabilities(self.data.dev.items if dev is None else dev))
+            on_dev = self._calibrated(model.probabilities(dev_items))
             score = dev_loss(on_dev, self.data)
             if self._report is not None and recipe.epochs / 3 <= epoch + 1 < recipe.epochs:
                 self._report(1000 * number + epoch, score)
@@ -223,7 +226,7 @@ class Lab:
             loss,
             recipe,
             seed,
-            judge=judge if stop_early or history is not None else None,
+            judge=judge if judged else None,
             before_epoch=begin,
             after_epoch=after_epoch,
             beside=beside,
