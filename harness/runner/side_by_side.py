@@ -23,6 +23,9 @@ from harness.runner.workers import end_with_parent
 START_AFTER = 2.0
 """Seconds. A process takes about as long to start, so a shorter run is done without any."""
 
+KEEP_ALIVE = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+"""loky would take the models that a helper has loaded for a leak, and restart it with a warning."""
+
 Job = tuple[int, int]
 """A set's place in the task, and a seed."""
 
@@ -45,9 +48,10 @@ def run_repeats(all_sets: Sequence[Experiment], splits: Sequence[str]) -> set[Jo
                 return
             from loky import ProcessPoolExecutor
 
+            arguments = (plan.options, os.getpid())
             with (
                 suppress(Exception),
-                ProcessPoolExecutor(1, initializer=_begin, initargs=(plan.options, os.getpid())) as pool,
+                ProcessPoolExecutor(1, initializer=_begin, initargs=arguments, env=KEEP_ALIVE) as pool,
             ):
                 pools.append(pool)
                 pool.submit(_load).result()
