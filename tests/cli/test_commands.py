@@ -58,7 +58,7 @@ def test_a_mistake_exits_with_2_and_no_traceback(tmp_path, words, message):
 
 def test_show_describes_systems_and_tasks():
     system = json.loads(invoke("show", "MW_Net", "--profile", "deep", "--json"))
-    assert (system["uses"], system["parameters"]["learning_rate"]["default"]) == (["trusted"], 1e-4)
+    assert (system["uses"], system["parameters"]["learning_rate"]["default"]) == (["trusted"], 2e-4)
     assert "Krippendorff" in invoke("show", "demo")
 
 
