@@ -73,7 +73,8 @@ def test_the_folded_summary_token_equals_one_that_attends_to_every_tokens_key_an
 @pytest.mark.parametrize("kind", [kind for kind, each in ARCHITECTURES.items() if each.layers])
 def test_layers_above_the_top_are_dropped(kind):
     sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "vocab_size": 9, "pad_token_id": 1}
-    sizes |= {"d_head": 16} if kind == "xlnet" else {"num_key_value_heads": 2, "intermediate_size": 32}
+    xlnet = {"d_model": sizes["hidden_size"], "n_head": sizes["num_attention_heads"]}
+    sizes |= xlnet if kind == "xlnet" else {"num_key_value_heads": 2, "intermediate_size": 32}
     model = AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).eval()
     batch = Packed(torch.tensor([[3, 0, 0], [4, 0, 0], [5, 0, 0]]), np.array([2, 1]))
     (first,), size = tower(model)(batch, [1]), model.num_parameters()
