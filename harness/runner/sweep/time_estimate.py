@@ -15,6 +15,8 @@ LAYER = 14e6
 """Operations for one token in one base-size layer, forwards."""
 HEAD_SECONDS = 5e-5
 """For one item in one epoch of a head on frozen features."""
+SUMMARY_ONLY = 1 / 7.5
+"""Training layers for the summary token alone, against every token, as benchmarks/engine.py measures it."""
 START_SECONDS = 5
 METHOD = 1.5
 """A typical method's work, against the plain baseline's."""
@@ -48,7 +50,8 @@ def rough_seconds(cell: Cell, encoded: set[tuple[str, str]]) -> float | None:
         return seconds
     profile, layer = plan.profile, LAYER / operations_a_second(plan.hardware)
     epochs = plan.defaults["epochs"] * (plan.trials * bool(plan.space) + 1) * plan.seeds * METHOD
-    trained = 12 if profile.trained_layers is None else profile.trained_layers
+    share = SUMMARY_ONLY if profile.pooling == "attention" else 1.0
+    trained = 12 if profile.trained_layers is None else profile.trained_layers * share
     for dataset in cell.task.sets:
         splits = (dataset.train.items, dataset.dev.items, dataset.test_items)
         train, *held_out = (_tokens(items, dataset.info.max_tokens) for items in splits)
