@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,32 @@ def profiles(tmp_path_factory):
     from harness.plugin.tiny_tasks import write_profiles
 
     return write_profiles(tmp_path_factory.mktemp("models"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's chromium. Playwright keeps an event loop running while it is open, so it closes with each module."""
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file offline, by default at a phone's width. The test fails if a page errs or asks for the network."""
+    faults = []
+
+    def opened(path, fragment="", width=390, **options):
+        page = browser.new_page(viewport={"width": width, "height": 844}, offline=True, **options)
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
+        page.goto(path.resolve().as_uri() + fragment)
+        return page
+
+    yield opened
+    for context in browser.contexts:
+        context.close()
+    assert not faults
