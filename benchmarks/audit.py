@@ -82,7 +82,19 @@ def sst():
     kept = rng.random(clean.labels.shape) > 0.3
     noisy["30% of one class"] = plainly_labelled(clean.items, clean.labels * kept, schema)
     for noise, split in noisy.items():
-        whole = AuditedSet("sst2", dataset.info, split, True, None, unknown, unknown, (), ())
+        whole = AuditedSet(
+            "sst2",
+            dataset.info,
+            split,
+            True,
+            ["train"] * len(split),
+            unknown,
+            unknown,
+            (),
+            (),
+            unknown,
+            np.zeros(len(split), int),
+        )
         rows += [{"noise": noise} | row for row in finding(whole, clean.labels)]
     show("SST-2 train with injected noise", rows)
 

@@ -11,6 +11,7 @@ from pandas import DataFrame
 
 from harness.auditing import output_folder
 from harness.auditing.audited_set import load_whole
+from harness.auditing.decisions import Paths, with_decisions
 from harness.auditing.page import page
 from harness.auditing.sheets import annotators_sheet, items_sheet, spreadsheet
 from harness.auditing.summary import sentences, summarise
@@ -43,6 +44,7 @@ class Audit:
 def audit(
     source: str | Path | DataFrame,
     *,
+    decisions: Paths = (),
     aggregate: str | None = None,
     encoder: str | Path | None = None,
     profile: str | Path | None = None,
@@ -56,7 +58,7 @@ def audit(
     """
     aggregate = aggregate and match(aggregate, AGGREGATES, "--aggregate")
     check_writable(out := Path(out).expanduser())
-    whole, model = load_whole(source, reading), None
+    whole, model = with_decisions(load_whole(source, reading), decisions), None
     for line in whole.notes:
         note(one_line(line))
     if whole.has_text:

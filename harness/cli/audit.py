@@ -19,6 +19,9 @@ Aggregate = Annotated[
 def command(
     *,
     source: Annotated[str, Argument(metavar="FILE|TASK", help="A data file, a task's TOML or a built-in task.")],
+    decisions: Annotated[
+        list[Path] | None, Option("--decisions", help="A file downloaded from an earlier report. Repeatable.")
+    ] = None,
     aggregate: Aggregate = None,
     encoder: Annotated[str | None, Option("--encoder", help="A Hub id or a folder. [default: a MiniLM]")] = None,
     profile: Annotated[str | None, Option("--profile", help="Use its first encoder, and train as it does.")] = None,
@@ -30,5 +33,14 @@ def command(
     """Find the suspect labels and the weak annotators of a data set."""
     from harness.auditing.audit import audit
 
-    done = audit(source, aggregate=aggregate, encoder=encoder, profile=profile, device=device, reading=reading, out=out)
+    done = audit(
+        source,
+        decisions=decisions or (),
+        aggregate=aggregate,
+        encoder=encoder,
+        profile=profile,
+        device=device,
+        reading=reading,
+        out=out,
+    )
     print(json.dumps(done.summary | {"folder": str(done.folder)}, indent=2) if as_json else done)

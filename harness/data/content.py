@@ -28,12 +28,26 @@ class Part:
 
     split: Split
     truth: np.ndarray | None = None
+    checked: np.ndarray | None = None
+    """Items x heads: the label that a review settled on, or UNKNOWN. `split` has the labels as they were given."""
 
     def __len__(self) -> int:
         return len(self.split)
 
     def take(self, positions: np.ndarray) -> Part:
-        return Part(self.split.take(positions), None if self.truth is None else self.truth[positions])
+        truth, checked = (None if labels is None else labels[positions] for labels in (self.truth, self.checked))
+        return Part(self.split.take(positions), truth, checked)
+
+    def corrected(self, schema: Schema) -> Split:
+        """The split with the checked labels. A changed one replaces the soft label, and an item's only vote."""
+        if self.checked is None:
+            return self.split
+        split, votes = self.split, self.split.votes
+        labels = np.where(self.checked == UNKNOWN, split.labels, self.checked)
+        changed = (labels != split.labels).any(1)
+        lone = (changed & (np.bincount(votes.item) == 1))[votes.item, None]
+        votes = replace(votes, label=np.where(lone, labels[votes.item], votes.label))
+        return Split(split.items, votes, np.where(changed[:, None, None], schema.one_hot(labels), split.soft), labels)
 
 
 @dataclass(eq=False)
@@ -47,6 +61,8 @@ class Content:
     notes: list[str] = field(default_factory=list)
     original: dict[str, np.ndarray] = field(default_factory=dict)
     """By split, items x heads: a label stated beside the votes, as it was before any correction, or UNKNOWN."""
+    drawn: dict[str, np.ndarray] = field(default_factory=dict)
+    """By split, from an audit's sheet: each item's place in the sample that the audit drew, or 0."""
     has_text: bool = True
     """If not, ids stand in for the texts."""
     columns: dict[str, list[str]] = field(default_factory=dict)

@@ -73,8 +73,9 @@ def language_of(items: Items, spec: SetDefinition, notes: list[str]) -> str:
 
 def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | None, hashes: dict[str, str]) -> Dataset:
     parts, schema = content.parts, content.schema
-    train, dev = standalone(parts["train"].split, parts["dev"].split)
-    test = standalone(parts["test"].split)[0] if "test" in parts else None
+    # Corrections come after the splits were drawn, so that a corrected file has the splits of its original.
+    train, dev = standalone(parts["train"].corrected(schema), parts["dev"].corrected(schema))
+    test = standalone(parts["test"].corrected(schema))[0] if "test" in parts else None
     if test and (truth := parts["test"].truth) is not None:
         test = relabelled(test, truth, schema)
     test_items = test.items if test else content.unlabelled

@@ -5,9 +5,15 @@ from typing import Any
 
 from harness.data.table.cells import BadCell, Table, from_json, shown
 
-VOTES, SOFT, ORIGINAL = "votes", "soft_label", "original"
+VOTES, SOFT, ORIGINAL, SAMPLE = "votes", "soft_label", "original", "sample"
 GUARDED = re.compile(r"^'(?='*\s*[=+\-@])")
 """The apostrophe that keeps a spreadsheet from taking a text for a formula."""
+CONFIRMED = "confirmed"
+"""The verdict on a label that someone checked and kept."""
+
+
+def unguarded(value: Any) -> Any:
+    return GUARDED.sub("", value) if isinstance(value, str) else value
 
 
 def is_audit(table: Table) -> bool:
@@ -29,7 +35,7 @@ def _pairs(text: Any) -> tuple[tuple[Any, Any], ...]:
 def restore(table: Table) -> dict[str, str]:
     """Undo what writing did to the cells, and give the columns' roles."""
     for name, column in table.columns.items():
-        table.columns[name] = column.map(lambda value: GUARDED.sub("", value) if isinstance(value, str) else value)
+        table.columns[name] = column.map(unguarded)
     table.check_reaches(VOTES)
     table.reach = None
     pairs, shares = table.apply(VOTES, _pairs), table.apply(SOFT, _parsed)

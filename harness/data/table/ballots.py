@@ -17,7 +17,7 @@ from harness.names import fold
 
 FLAGS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
-DESCRIBING = ("gold", "stated", ORIGINAL)
+DESCRIBING = ("gold", "stated", ORIGINAL, "checked")
 """The columns whose label describes the item, and is no vote."""
 _BRACKETED = re.compile(r"\[.*\]", re.DOTALL)
 _LIST_PART = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,;|]+))""")
@@ -162,6 +162,19 @@ def _flags(table: Table, names: list[str], reading: Reading) -> Iterator[Ballots
     yield _cast(table, names[0], Column.zipped(table.texts("annotator"), labels), lambda pair: [pair], reading)
 
 
+def with_checked(table: Table, found: Ballots, multi: bool, reading: Reading) -> Ballots:
+    """The ballots, and the checked labels too. Those are read last, since they have no say in what the classes are."""
+    if "checked" not in table.columns:
+        return found
+
+    def labels(value: Any) -> list[Any]:
+        listing = from_json(value) if multi else value
+        return [("", _pieces(listing) if multi and value != "" else listing)]
+
+    more = _cast(table, "checked", table["checked"], labels, reading)
+    return Ballots(np.concatenate([found.rows, more.rows]), Column.joined([found.cast, more.cast]))
+
+
 def ballots(table: Table, reading: Reading) -> Ballots:
     """Every vote, and every label that describes an item."""
     votes, counts, flags = ([n for n in table.columns if n.startswith(r)] for r in ("votes:", "counts:", "flags:"))
@@ -169,7 +182,7 @@ def ballots(table: Table, reading: Reading) -> Ballots:
     found = [_by_row(table, name, reading) for name in ("label", *alone) if name in table.columns]
     found += [_counts(table, name, reading) for name in counts]
     found += _flags(table, flags, reading) if flags else []
-    for name in (name for name in (*votes, *DESCRIBING) if name in table.columns and name not in alone):
+    for name in (n for n in (*votes, *DESCRIBING) if n in table.columns and n not in (*alone, "checked")):
         who = Column.constant(table.titles[name] if name in votes else "", len(table))
         cells = Column.zipped(who, _labels_in(table, name, reading))
         found.append(_cast(table, name, cells, lambda pair: [pair], reading))

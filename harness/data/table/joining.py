@@ -1,7 +1,7 @@
 """A set's files as one table whose columns are named by role, whatever each file calls them.
 
-Beside the roles it has `stated` for a label beside votes, `ROLE:NAME` for each column of a plural role, `item` for
-what a tool tells items apart by, and `file` for what holds for all of a file's rows.
+Beside the roles it has `stated` for a label beside votes, `checked` for one that a review settled, `ROLE:NAME` for each
+column of a plural role, `item` for what a tool tells items apart by, and `file` for facts about a whole file.
 """
 
 import re
@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness.data.content import SEVERAL_VOTES, SPLIT_NAMES
-from harness.data.table.audit_sheet import ORIGINAL, VOTES, is_audit, restore
+from harness.data.table.audit_sheet import ORIGINAL, SAMPLE, VOTES, is_audit, restore
 from harness.data.table.cells import Column, Table, groups, listed
+from harness.data.table.checked_labels import AFTER, BEFORE, part_checked
 from harness.data.table.columns import ColumnRoles, bare_names, named
 from harness.data.table.reading import PLURAL_ROLES, Reading
 from harness.errors import HarnessError
@@ -89,11 +90,13 @@ def _by_role(found: ColumnRoles, split: str | None, audited: bool) -> Table:
     titles = {role: names[0] for role, names in found.roles.items() if role not in PLURAL_ROLES}
     titles |= {"stated": titles.pop("label")} if plural and "label" in titles else {}
     titles |= {f"{plural}:{name}": name for name in found.roles.get(plural or "", ())}
-    titles |= {ORIGINAL: ORIGINAL} if audited else {}
+    titles |= {ORIGINAL: ORIGINAL, SAMPLE: SAMPLE} if audited else {}
     for role in ("text", "label", "stated", "annotator", "split") if not tool.answers else ():
         table.check_reaches(titles.get(role, ""))  # a tool may leave out blank answers at the end of a row
     columns = {role: table[name] for role, name in titles.items()}
-    used = [*titles.values(), *_apply_tool(found, columns)]
+    part_checked(table, columns, audited)
+    used = [*titles.values(), *_apply_tool(found, columns), BEFORE, AFTER]
+    titles |= {"checked": AFTER if AFTER in table.columns else titles.get("stated") or titles.get("label", BEFORE)}
     is_multi = audited and any(isinstance(vote, tuple) for own in table[VOTES].values for vote in own)
     columns["file"] = Column.constant(FileFacts("id" in titles, audited, is_multi), len(table))
     if split:
@@ -111,7 +114,7 @@ def roles_in(tables: Sequence[tuple[str, Table]], reading: Reading, whole: bool)
     splits = [_split_in(table.name) if role == LOOSE else SPLIT_NAMES.get(role) for role, table in tables]
     splits = splits if len({*splits}) > 1 else [None] * len(tables)
     found: dict[int, ColumnRoles] = {}
-    passed_over: set[str] = set()
+    passed_over = {BEFORE, AFTER}
     for at in sorted(range(len(tables)), key=lambda at: splits[at] == "test"):
         if not len(table := tables[at][1]):
             raise HarnessError(f"{table.name} has no rows of data under a header. Check that it is the right file.")

@@ -9,9 +9,11 @@ import numpy as np
 from harness.data.content import SPLIT_NAMES, SPLITS, UNKNOWN, Content, Part
 from harness.data.definition import SetDefinition
 from harness.data.hub_datasets import hub_splits
-from harness.data.table.ballots import ballots
+from harness.data.table.audit_sheet import SAMPLE
+from harness.data.table.ballots import ballots, with_checked
 from harness.data.table.cells import Table, listed
-from harness.data.table.data_files import files_at
+from harness.data.table.class_names import number
+from harness.data.table.data_files import DataFile, files_at
 from harness.data.table.formats import from_hub_split, open_tables
 from harness.data.table.grouping import group_rows
 from harness.data.table.joining import LOOSE, joined, roles_in
@@ -42,12 +44,13 @@ def from_tables(tables: Sequence[tuple[str, Table]], definition: SetDefinition, 
     grouping = group_rows(table)
     cast = without_marks(table, ballots(table, definition.reading), grouping.row_split, definition)
     schema = classes_of(table, cast, len(grouping.ids), definition, lambda problem: roles.ask(problem, ["label"]))
+    cast = with_checked(table, cast, schema.kind == "multi", definition.reading)
     tally, notes = Tally(table, grouping, cast, schema, definition), table.notes
     content = Content(schema, {}, notes=notes, has_text="text" in table.columns, columns=roles.roles)
     if not (usable := grouping.texts.array() | whole).all():
         notes.append(f"Dropped {(~usable).sum():,} items with no text: {table.places(grouping.first[~usable])}.")
-    for number, name in enumerate(SPLITS):
-        members = usable & (grouping.split == number)
+    for position, name in enumerate(SPLITS):
+        members = usable & (grouping.split == position)
         at, bare = np.flatnonzero(members & tally.has_votes), np.flatnonzero(members & ~tally.has_votes)
         if name == "test" and len(bare) and not len(at):
             content.unlabelled = tally.items(bare)
@@ -59,11 +62,28 @@ def from_tables(tables: Sequence[tuple[str, Table]], definition: SetDefinition, 
             content.original[name] = np.where((stated != UNKNOWN) & (original != UNKNOWN), original, stated)
             if 0 < (known := (truth[:, 0] != UNKNOWN).sum()) < len(at) and not whole:
                 notes.append(f"Only {known:,} of {len(at):,} {name} items have a gold label, so their votes are used.")
-            content.parts[name] = Part(tally.split(at), truth if known == len(at) or (whole and known) else None)
+            if SAMPLE in table.columns:
+                content.drawn[name] = table[SAMPLE].array(lambda own: number(str(own)) or 0, int)[grouping.first[at]]
+            is_known = known == len(at) or (whole and known)
+            checked = tally.known("checked", at) if "checked" in table.columns else None
+            content.parts[name] = Part(tally.split(at), truth if is_known else None, checked)
+    if "checked" in table.columns:
+        notes.append(f"{(tally.described['checked'] >= 0).sum():,} labels were checked in an audit.")
     _check_splits(content, table.name)
     if not (content.parts if whole else "train" in content.parts):
         raise HarnessError(f"{table.name} has no train item with a text and a vote ({roles}). Check those columns.")
     return content
+
+
+def files_in(paths: dict[str, list[Path]]) -> list[tuple[str, Path, DataFile]]:
+    """The data files at a set's paths, each after its role and its path. A zip holds several."""
+    home = os.path.commonpath([path.absolute().parent for own in paths.values() for path in own])
+    return [
+        (LOOSE if role == "all" and path.suffix.lower() == ".zip" else role, path, file)
+        for role, own in paths.items()
+        for path in own
+        for file in files_at(path, path.absolute().relative_to(home).as_posix() if role == LOOSE else path.name)
+    ]
 
 
 def open_all(definition: SetDefinition, paths: dict[str, list[Path]]) -> list[tuple[str, Table]]:
@@ -72,14 +92,7 @@ def open_all(definition: SetDefinition, paths: dict[str, list[Path]]) -> list[tu
         splits = hub_splits(definition)
         known = [name for name in splits if name in SPLIT_NAMES] or list(splits)[:1]
         return [(name, from_hub_split(f"{definition.hub} ({name})", splits[name])) for name in known]
-    home = os.path.commonpath([path.absolute().parent for own in paths.values() for path in own])
-    return [
-        (LOOSE if role == "all" and path.suffix.lower() == ".zip" else role, table)
-        for role, own in paths.items()
-        for path in own
-        for file in files_at(path, path.absolute().relative_to(home).as_posix() if role == LOOSE else path.name)
-        for table in open_tables(file, definition.reading)
-    ]
+    return [(role, table) for role, _, file in files_in(paths) for table in open_tables(file, definition.reading)]
 
 
 def read(definition: SetDefinition, paths: dict[str, list[Path]], whole: bool = False) -> Content:
