@@ -4,6 +4,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -150,6 +151,34 @@ class Figure(Record):
     """Where it was published."""
 
 
+class Unranked(Record):
+    """An entry that is named on a competition's board without a rank or a score."""
+
+    entry: Entry
+    """Whose it is, and when it came."""
+    reason: str = ""
+    """Why it does not count; empty if it only waits for the close."""
+    late: bool = False
+    """Whether it came after the close."""
+
+
+class Competition(Record):
+    """The rules of a board on which teams compete."""
+
+    opens: datetime | None = None
+    """When its phase opens."""
+    closes: datetime | None = None
+    """When it closes."""
+    max_entries: int | None = None
+    """How many entries a team may make."""
+    counts: Literal["all", "last", "best"] = "all"
+    """Which of them is ranked."""
+    hidden: bool = False
+    """Whether the scores are withheld. The board then has no tables."""
+    listed: list[Unranked] = []
+    """The entries that are in no table, by team."""
+
+
 class Board(Record):
     """The file `leaderboard/<task>/<conditions>.json`."""
 
@@ -166,7 +195,9 @@ class Board(Record):
     overall: Ranking | None = None
     """For a suite: the entries that cover all its sets, by mean rank."""
     tables: list[Ranking]
-    """One for each set."""
+    """One for each set that has a ranked entry."""
+    competition: Competition | None = None
+    """For a phase, and for a user's task on which every entry is a team's."""
     published: list[Figure] = []
     """Scores from papers for the same task and noise."""
     unranked: list[str] = []
@@ -192,14 +223,18 @@ class Board(Record):
         return dict(board)
 
     def __repr__(self) -> str:
+        if not self.tables:
+            return f"<Board {self.setting.board}: no entry is ranked>"
         rows = self.all_tables[0].rows
         return f"<Board {self.setting.board}: {len(rows)} entries, led by {rows[0].entry.label}>"
 
     __str__ = __repr__
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from harness.boards.render import markup, tables  # they import this module
 
+        if not self.tables:
+            return None
         shown = tables.ranking_grid(self.all_tables[0], without=["Trials", "Compute", "Encoders"])
         return markup.notebook_table(shown, f"{self.setting.task} ({tables.heading(self)})")
 
@@ -210,12 +245,14 @@ def precedence(setting: Setting) -> tuple[int, ...]:
 
 
 def newest_first(boards: Iterable[Board]) -> list[Board]:
-    """By task. Within a protocol, `quick` leads."""
+    """By task. The latest phase leads, and within a protocol, `quick`."""
 
     def key(board: Board) -> tuple[object, ...]:
         setting = board.setting
         *versions, of_profile = precedence(setting)
-        return slug(setting.page), *versions, setting.profile != "quick", setting.profile, of_profile, setting.board
+        opens = board.competition.opens.timestamp() if board.competition and board.competition.opens else 0
+        profile = setting.profile != "quick", setting.profile, of_profile
+        return slug(setting.page), -opens, *versions, *profile, setting.board
 
     return sorted(boards, key=key)
 

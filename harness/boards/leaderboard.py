@@ -72,7 +72,8 @@ class Leaderboard:
 
 def page_of(out: Path, setting: Setting) -> Path:
     """The Markdown page that shows a board."""
-    return (out / "leaderboard" / setting.board).parent / "README.md"
+    page = out / "leaderboard" / f"{setting.board}.md"
+    return page if setting.phase else page.with_name("README.md")
 
 
 def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submission | None = None) -> Board | None:

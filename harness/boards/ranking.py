@@ -1,13 +1,13 @@
 """Ranks, tiers and gains."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
 
-from harness.boards.board import Board, Figure, Gain, Ranking, Row, rounded
+from harness.boards.board import Board, Competition, Figure, Gain, Ranking, Row, rounded
 from harness.boards.rows import ScoredRow
+from harness.boards.team_rules import left_out
 from harness.data.task import Dataset, Task
 from harness.results.manifest import Setting
 from harness.results.scores import items_of
@@ -21,9 +21,18 @@ Entries = Mapping[str, Mapping[str, ScoredRow]]
 """Results by the entry's folder, then by set."""
 
 
-def make_board(task: Task, setting: Setting, entries: Entries) -> Board:
-    """The board of these entries, with a table for each set on which an entry that is not the project's counts."""
-    unranked = _not_counted(task, entries)
+def make_board(task: Task, setting: Setting, entries: Entries, released: bool = False) -> Board:
+    """The board of these entries, with a table for each set on which an entry that is not the project's counts.
+
+    A phase that hides its scores has no tables until they are `released`.
+    """
+    phase = task.phase(setting.phase)
+    hidden = bool(phase and phase.scores == "hidden" and not released)
+    unranked = left_out(task, phase, entries, hidden)
+    of_teams = all(result.row.entry.team for results in entries.values() for result in results.values())
+    limit, counts = task.rules(phase)
+    times = phase.model_dump(include={"opens", "closes"}) if phase else {}
+    competition = Competition(**times, max_entries=limit, counts=counts, hidden=hidden, listed=[*unranked.values()])
     counted = {folder: results for folder, results in entries.items() if folder not in unranked}
     own = {name for results in counted.values() for name, result in results.items() if not result.row.shipped}
     tables = [_set_table(dataset, task, setting, counted) for dataset in task.sets if dataset.info.name in own]
@@ -36,7 +45,8 @@ def make_board(task: Task, setting: Setting, entries: Entries) -> Board:
         overall=_suite_table(task, tables, counted) if len(tables) == len(task.members) > 1 else None,
         tables=tables,
         published=[Figure(**asdict(figure)) for figure in figures if figure.set in own],
-        unranked=list(unranked.values()),
+        competition=competition if phase or (of_teams and task.identity in task.board_name) else None,
+        unranked=[f"{each.entry.label}: {each.reason}" for each in unranked.values() if each.reason],
     )
     return with_tests(board, entries)
 
@@ -53,29 +63,6 @@ def with_tests(board: Board, entries: Entries, control: str | None = None) -> Bo
 
     overall = board.overall and tested(board.overall, board.tables)
     return board.model_copy(update={"overall": overall, "tables": [tested(table, [table]) for table in board.tables]})
-
-
-def _not_counted(task: Task, entries: Entries) -> dict[str, str]:
-    """The entries that the task's rules for teams leave out, each with the reason."""
-    signs = {dataset.info.name: -1 if lower_is_better(dataset.info.metric) else 1 for dataset in task.sets}
-    entry = {folder: next(iter(results.values())).row.entry for folder, results in entries.items()}
-    teams, left_out = defaultdict(list), {}
-    for folder in sorted(entries, key=lambda folder: (entry[folder].number, folder)):
-        if team := entry[folder].team:
-            teams[team.casefold()].append(folder)
-
-    def merit(folder: str) -> tuple[int, float]:
-        return len(entries[folder]), sum(signs[name] * result.row.score for name, result in entries[folder].items())
-
-    for folders in teams.values():
-        allowed = folders[: task.max_entries]
-        counting = {"all": allowed, "last": allowed[-1:], "best": [max(allowed, key=merit)]}[task.counts]
-        for folder in folders:
-            if folder not in allowed:
-                left_out[folder] = f"{entry[folder].label}: a team may make {task.max_entries} entries"
-            elif folder not in counting:
-                left_out[folder] = f"{entry[folder].label}: only a team's {task.counts} entry counts"
-    return left_out
 
 
 def _set_table(dataset: Dataset, task: Task, setting: Setting, entries: Entries) -> Ranking:

@@ -2,20 +2,24 @@
 
 import json
 from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from harness.data.catalog import builtin_paths
 from harness.data.labels import Schema
 from harness.data.table.reading import Kind, Reading
 from harness.errors import HarnessError
-from harness.names import match
+from harness.names import fold, match
 from harness.toml_files import naming_faults, read_toml
 
 FORMAT = 1
 SafeName = Annotated[str, Field(pattern=r"^[\w][\w.-]{0,63}$")]
+Moment = Annotated[AwareDatetime, AfterValidator(lambda moment: moment.astimezone(UTC))]
+Counts = Literal["all", "last", "best"]
 
 
 class Strict(BaseModel):
@@ -39,7 +43,7 @@ class SetDefinition(Strict):
 
     reader: Literal["table", "items", "lewidi", "sst", "goemotions", "headlines", "reviews", "review-subset"] = "table"
     files: dict[
-        Literal["all", "found", "train", "dev", "test", "ratings", "truth"],
+        Literal["all", "found", "train", "dev", "test", "practice", "ratings", "truth"],
         Annotated[tuple[File, ...], BeforeValidator(_as_files)],
     ] = {}
     hub: str | None = Field(None, description="A Hugging Face data set to read instead of files.")
@@ -86,6 +90,22 @@ class Figures(Strict):
     noise: dict[str, float] = Field({}, description="Scores of a single set by noise setting, or `none`.")
 
 
+class Phase(Strict):
+    """A period of a competition, with a board of its own."""
+
+    name: SafeName
+    split: Literal["dev", "test"] = "test"
+    opens: Moment
+    closes: Moment | None = None
+    max_entries: int | None = Field(None, ge=1, description="In place of the task's.")
+    counts: Counts | None = Field(None, description="In place of the task's.")
+    scores: Literal["shown", "hidden"] = Field("shown", description="Before the close.")
+    labels: Literal["private", "public"] = Field("private", description="Whether participants get the split's labels.")
+
+    def is_over(self, moment: datetime | None) -> bool:
+        return bool(self.closes and moment and moment >= self.closes)
+
+
 class Definition(Strict):
     format: Literal[1]
     name: SafeName
@@ -97,9 +117,28 @@ class Definition(Strict):
     identity: str | None = Field(None, pattern=r"^[0-9a-z]{6,32}$", description="Shared by the parts of a kit.")
     extra_metrics: tuple[str, ...] = ()
     max_entries: int | None = Field(None, ge=1)
-    counts: Literal["all", "last", "best"] = "all"
+    counts: Counts = "all"
+    phases: tuple[Phase, ...] = ()
+    teams: dict[str, tuple[str, ...]] = Field({}, description="For each team, who may send its pull requests.")
     published: tuple[Figures, ...] = ()
     sets: dict[SafeName, SetDefinition] = Field(min_length=1)
+
+    @field_validator("phases")
+    @classmethod
+    def _in_order(cls, phases: tuple[Phase, ...]) -> tuple[Phase, ...]:
+        for phase in phases:
+            if phase.is_over(phase.opens):
+                raise ValueError(f"{phase.name} must open before it closes")
+            if phase.scores == "hidden" and (not phase.closes or phase.labels == "public"):
+                raise ValueError(f"{phase.name} hides its scores, so it needs `closes` and private labels")
+        for first, second in combinations(phases, 2):
+            if fold(first.name) == fold(second.name):
+                raise ValueError(f"two phases are named {second.name}")
+            if not first.is_over(second.opens):
+                raise ValueError(f"{first.name} must close before {second.name} opens, or as it does")
+            if first.split == second.split and (first.labels, second.labels) == ("public", "private"):
+                raise ValueError(f"{first.name} publishes the {first.split} labels, which {second.name} keeps private")
+        return phases
 
 
 def _base(source: str) -> dict[str, Any]:
@@ -139,7 +178,7 @@ def define(table: dict[str, Any], where: str) -> Definition:
     sets = rest.get("sets", {str(rest.get("name")): {}})
     if isinstance(sets, dict):
         sets = {name: shared | own if isinstance(own, dict) else own for name, own in sets.items()}
-    with naming_faults(where, [*Definition.model_fields, *SetDefinition.model_fields, *File.model_fields]):
+    with naming_faults(where, [key for each in (Definition, SetDefinition, File, Phase) for key in each.model_fields]):
         if "sets" not in table:  # so that a fault is named by the key as it stands in the file
             SetDefinition.model_validate(shared)
         return Definition.model_validate(rest | {"sets": sets})

@@ -142,6 +142,8 @@ def _load(
         extra_metrics=definition.extra_metrics,
         max_entries=definition.max_entries,
         counts=definition.counts,
+        phases=definition.phases,
+        teams=definition.teams,
         notes=tuple(notes),
     )
 

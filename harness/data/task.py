@@ -6,12 +6,17 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from harness.data.items import Items
 from harness.data.labels import SetInfo, Split
+from harness.errors import HarnessError
+from harness.names import match
+
+if TYPE_CHECKING:
+    from harness.data.definition import Counts, Phase
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,22 @@ class Task:
     """Metrics of the `evaluate` library to report beside ours."""
     max_entries: int | None = None
     """How many entries a team may make."""
-    counts: Literal["all", "last", "best"] = "all"
+    counts: Counts = "all"
     """Which of a team's entries is ranked."""
+    phases: tuple[Phase, ...] = ()
+    """A competition's phases, in order."""
+    teams: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each team, the accounts that may send its pull requests."""
     notes: tuple[str, ...] = ()
     """How the files were read and what was dropped."""
+
+    def phase(self, name: str | None) -> Phase | None:
+        """The phase of that name, or None without a name."""
+        phases = {phase.name: phase for phase in self.phases}
+        if name and not phases:
+            raise HarnessError(f"{self.name} has no phases, so it has none named {name}.")
+        return phases[match(name, phases, "phase")] if name else None
+
+    def rules(self, phase: Phase | None) -> tuple[int | None, Counts]:
+        """How many entries a team may make in a phase, and which of them is ranked."""
+        return (phase and phase.max_entries) or self.max_entries, (phase and phase.counts) or self.counts

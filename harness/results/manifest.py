@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -65,10 +66,14 @@ class Setting(Record):
     """Any other option that makes a board of its own, such as `max_tokens`."""
     split: Literal["test", "dev"] = "test"
     """The split that is ranked. Outside predictions for dev alone have a board of their own."""
+    phase: Name | None = None
+    """A competition's phase. It has one board, whatever the entries were made with."""
 
     @property
     def conditions(self) -> list[str]:
         """What sets this board apart from the task's others, in words."""
+        if self.phase:
+            return [self.phase]
         return [
             self.profile,
             *([f"protocol {self.protocol}"] if self.protocol != 1 else []),
@@ -86,6 +91,8 @@ class Setting(Record):
     @property
     def board(self) -> str:
         """The board's folder, as `task/conditions`."""
+        if self.phase:
+            return f"{slug(self.page)}/{slug(self.phase)}"
         words = [re.sub(r"[:,\s_]", "-", word) for word in self.conditions[: -len(self.encoders) or None]]
         encoders = [slug(" ".join(["with", *self.encoders]))] if self.encoders else []
         return f"{slug(self.page)}/{'_'.join([*map(slug, words), *encoders])}"
@@ -105,7 +112,9 @@ class Entry(Record):
     team: Name | None = None
     """Who entered it, in a shared task."""
     number: Count = 0
-    """The order in which a team's entries came, from 1."""
+    """The order in which a team's entries came, from 1. A board takes it from the receipts, never from a manifest."""
+    received: datetime | None = None
+    """When an outside entry was taken in, likewise from the receipts."""
     uses: list[str] = []
     """What it used beyond train and dev: `trusted`, `annotators`, `suite`, `own model`."""
     controls: list[Name] = []
