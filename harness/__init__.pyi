@@ -3,6 +3,7 @@ from .boards.board import Board
 from .boards.comparison import Comparison, compare
 from .boards.leaderboard import Leaderboard, rank
 from .boards.learning_curves import LearningCurves, curves
+from .boards.pooled import PooledGain, PooledGains, PooledSystem, pooled_gains
 from .boards.results_frame import load_results
 from .crowd.aggregation import dawid_skene, needs_annotators, weighted_vote
 from .crowd.trust import AgreementGraph, agreement_graph
@@ -63,6 +64,9 @@ __all__ = [
     "Model",
     "NeuralSystem",
     "Pooled",
+    "PooledGain",
+    "PooledGains",
+    "PooledSystem",
     "Prediction",
     "Predictor",
     "Pretrained",
@@ -100,6 +104,7 @@ __all__ = [
     "new",
     "out_of_fold",
     "param",
+    "pooled_gains",
     "rank",
     "reproduce",
     "run",

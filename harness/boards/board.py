@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError, computed_field, model_validator
+from pydantic import Field, JsonValue, ValidationError, computed_field, model_validator
 
 from harness.results.manifest import Entry, Record, Setting, slug
 from harness.scoring.paired import tiers
@@ -34,6 +34,8 @@ class Gain(Record):
     """Half the width of its 95% interval."""
     significant: bool = False
     """Whether that interval leaves out 0."""
+    errors: tuple[float, float] | None = Field(default=None, repr=False)
+    """Two parts of its standard error: that of the draw of the items, and that of each seed's noise on each item."""
 
 
 class Row(Record):
@@ -53,12 +55,16 @@ class Row(Record):
     """The main metric's mean over seeds; on a suite, the mean rank."""
     margin: float | None = None
     """Half the width of the score's 95% interval."""
+    errors: tuple[float, float] | None = Field(default=None, repr=False)
+    """Two parts of the score's standard error, as for a gain."""
     seeds: int
     """How many seeds were scored."""
     spread: float | None = None
     """The standard deviation of the seeds' scores; none for one seed."""
     gains: list[Gain] = []
     """Over each of its controls, the main one first."""
+    over_baseline: Gain | None = None
+    """Its gain over the plain baseline, whatever its controls are."""
     missing_controls: list[str] = []
     """Its controls that are not on the board. The plain baseline stands in for a main one."""
     change: Gain | None = None
@@ -67,6 +73,8 @@ class Row(Record):
     """Every metric's mean over seeds; on a suite, each set's main metric."""
     by_seed: dict[int, dict[str, float]] = Field(default={}, repr=False)
     """Every metric of each seed, by the seed's number."""
+    parameters: dict[str, JsonValue] = Field(default={}, repr=False)
+    """Every parameter of the first seed's final fit."""
     encoders: list[str] = []
     """The encoders used."""
     seconds: float | None = None
@@ -114,6 +122,10 @@ class Row(Record):
         ]
         return max(found, key=lambda row: (same_budget(row), len(row.entry.overrides)), default=None)
 
+    def baseline_among(self, rows: Sequence["Row"]) -> "Row | None":
+        """The plain baseline with this row's budget, or else the regular one."""
+        return self.control_among([row for row in rows if not row.entry.overrides], BASELINE)
+
     @property
     def marks(self) -> list[str]:
         return [*sorted(self.entry.uses), *["outside"] * self.entry.outside, *["project"] * self.shipped]
@@ -130,6 +142,10 @@ class Ranking(Record):
     """The metric's direction."""
     items: int
     """How many items were scored."""
+    noise: Literal["injected", "real", "disagreement"] | None = None
+    """What is wrong with the train labels: noise was injected, some are known to be wrong, or annotators differ."""
+    texts: list[int] = Field(default=[], repr=False)
+    """The lowest hashes of the scored texts, which show whether another set has the same ones."""
     columns: list[str]
     """The other metrics that a page shows."""
     rows: list[Row] = Field(repr=False)

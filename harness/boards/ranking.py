@@ -1,13 +1,17 @@
 """Ranks, tiers and gains."""
 
+import heapq
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import Literal
 
 import numpy as np
 
 from harness.boards.board import Board, Competition, Figure, Gain, Ranking, Row, rounded
-from harness.boards.rows import ScoredRow
+from harness.boards.rows import ScoredRow, errors_of
 from harness.boards.team_rules import left_out
+from harness.data.content import has_several_votes
 from harness.data.task import Dataset, Task
 from harness.results.manifest import Setting
 from harness.results.scores import items_of
@@ -16,6 +20,7 @@ from harness.scoring.paired import ALPHA, Differences, differences, tiers
 from harness.systems import BASELINE
 
 MEAN_RANK = "mean rank"
+TEXT_HASHES = 16
 
 Entries = Mapping[str, Mapping[str, ScoredRow]]
 """Results by the entry's folder, then by set."""
@@ -70,14 +75,24 @@ def _set_table(dataset: Dataset, task: Task, setting: Setting, entries: Entries)
     rows = [results[name].row for results in entries.values() if name in results]
     wanted = ["soft_ce", *(figure.metric for figure in task.published if figure.set == name)]
     wanted += [] if any(each.startswith("f1_") for each in [metric, *wanted]) else ["f1_macro"]
+    items = items_of(dataset, setting.split)
     return Ranking(
         name=name,
         metric=metric,
         lower_is_better=lower_is_better(metric),
-        items=len(items_of(dataset, setting.split)),
+        items=len(items),
+        noise="injected" if setting.noise else _own_noise(dataset),
+        texts=heapq.nsmallest(TEXT_HASHES, {zlib.crc32(text.encode()) for text in items.texts}),
         columns=[each for each in dict.fromkeys(wanted) if each != metric and each in rows[0].metrics],
         rows=_best_first(rows, lower_is_better(metric)),
     )
+
+
+def _own_noise(dataset: Dataset) -> Literal["real", "disagreement"] | None:
+    train, truth = dataset.train, dataset.train_truth
+    if truth is not None:
+        return None if np.array_equal(truth, train.labels) else "real"
+    return "disagreement" if train.votes.names or has_several_votes(train) else None
 
 
 def _suite_table(task: Task, tables: Sequence[Ranking], entries: Entries) -> Ranking | None:
@@ -125,18 +140,24 @@ def _ranked(table: Ranking, tested: Differences, control: str | None) -> list[Ro
 
     def gain(row: Row, other: Row) -> Gain:
         pair = place[row.entry.folder], place[other.entry.folder]
-        value, significant = rounded(tested.difference[pair]), bool(p[pair] <= ALPHA)
-        return Gain(control=other.entry.label, value=value, margin=rounded(margin[pair]), significant=significant)
+        return Gain(
+            control=other.entry.label,
+            value=rounded(tested.difference[pair]),
+            margin=rounded(margin[pair]),
+            significant=bool(p[pair] <= ALPHA),
+            errors=errors_of(tested, pair),
+        )
 
-    ranked = []
+    ranked, baselines = [], [row for row in rows if row.is_baseline]
     for row, rank, tier, beaten in zip(rows, ranks, tiers(ranks, behind), behind, strict=True):
         controls, missing = _controls(row, rows, control)
-        whole = _without_overrides(row, rows)
+        whole, plain = _without_overrides(row, rows), row.baseline_among(baselines)
         found = {
             "rank": rank,
             "tier": tier,
             "behind": [rows[other].entry.folder for other in np.flatnonzero(beaten)],
             "gains": [gain(row, other) for other in controls],
+            "over_baseline": plain and gain(row, plain),
             "missing_controls": missing,
             "change": whole and gain(row, whole),
         }

@@ -13,7 +13,7 @@ from harness.results.manifest import SetRecord
 from harness.results.scores import checked, gold_of, mean_over_seeds
 from harness.results.submission import Submission
 from harness.scoring import metrics
-from harness.scoring.paired import Estimate
+from harness.scoring.paired import Differences, Estimate
 
 CALIBRATION_BINS = 10
 FEWEST_IN_A_BIN = 5
@@ -33,6 +33,10 @@ def estimate_of(seeds: Mapping[int, Prediction], gold: Split, info: SetInfo) -> 
     return Estimate(dict(zip(numbers, values.mean(1).tolist(), strict=True)), values)
 
 
+def errors_of(tested: Differences, pair: tuple[int, int]) -> tuple[float, float]:
+    return rounded(tested.item_variance[pair] ** 0.5), rounded(tested.cell_variance[pair] ** 0.5)
+
+
 def numbered(submission: Submission, task: Task, split: str, where: str) -> dict[Dataset, dict[int, Prediction]]:
     """The checked predictions for each set, by the seed's number."""
     return {
@@ -47,15 +51,17 @@ def results_of(submission: Submission, task: Task, where: str) -> dict[str, Scor
         gold, info, record = gold_of(dataset, manifest.setting.split), dataset.info, manifest.sets[dataset.info.name]
         estimate = estimate_of(seeds, gold, info)
         scores = {number: metrics.score(seeds[number], gold, info) for number in estimate.scores}
-        means = mean_over_seeds(list(scores.values()))
+        means, alone = mean_over_seeds(list(scores.values())), estimate.against_zero
         row = Row(
             entry=manifest.entry,
             score=rounded(means[info.metric]),
-            margin=rounded(estimate.margin),
+            margin=rounded(alone.margin[0, 1]),
+            errors=errors_of(alone, (0, 1)),
             seeds=len(seeds),
             spread=rounded(statistics.stdev(estimate.scores.values())) if len(seeds) > 1 else None,
             metrics=_all_rounded(means),
             by_seed={number: _all_rounded(own) for number, own in scores.items()},
+            parameters=record.parameters,
             encoders=[encoder.name for encoder in record.encoders],
             seconds=None if record.seconds is None else round(record.seconds, 2),
             truncated=record.truncated,
@@ -71,12 +77,13 @@ def _all_rounded(values: Mapping[str, float]) -> dict[str, float]:
 
 
 def _findings(record: SetRecord) -> dict[str, float]:
-    values: dict[str, list[float]] = {}
-    for seed in record.seeds:
-        for name, value in seed.findings.items():
-            if value is not None and np.isfinite(value):
-                values.setdefault(name, []).append(value)
-    return {name: rounded(sum(each) / len(each)) for name, each in values.items()}
+    """A count that a seed does not report is 0. A share of nothing is reported as None, and has no part in the mean."""
+    means = {}
+    for name in dict.fromkeys(name for seed in record.seeds for name in seed.findings):
+        values = [seed.findings.get(name, 0) for seed in record.seeds]
+        if defined := [value for value in values if value is not None and np.isfinite(value)]:
+            means[name] = rounded(statistics.fmean(defined))
+    return means
 
 
 def _calibration(seeds: Sequence[Prediction], gold: Split) -> list[tuple[float, float]]:

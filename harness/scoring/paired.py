@@ -35,10 +35,9 @@ class Estimate:
         return float(np.mean(list(self.scores.values())))
 
     @property
-    def margin(self) -> float:
-        """Half the width of the score's 95% interval."""
-        zero = Estimate(dict.fromkeys(self.scores, 0.0), np.zeros_like(self.values))
-        return float(differences([self, zero]).margin[0, 1])
+    def against_zero(self) -> Differences:
+        """The pair (0, 1) of this gives the score's own interval."""
+        return differences([self, Estimate(dict.fromkeys(self.scores, 0.0), np.zeros_like(self.values))])
 
     def __neg__(self) -> Estimate:
         return Estimate({seed: -score for seed, score in self.scores.items()}, -self.values)

@@ -99,7 +99,7 @@ def test_with_one_seed_it_is_the_paired_t_test(seed, items):
 def test_where_only_seeds_vary_it_is_students_test_over_seeds():
     a, b = np.array([0.5, 0.6, 0.8]), np.array([0.45, 0.58, 0.71])
     first, second = (np.repeat(each[:, None], 99, 1) for each in (a, b))
-    assert estimate(first).margin == pytest.approx(stats.t.ppf(0.975, 2) * stats.sem(a))
+    assert estimate(first).against_zero.margin[0, 1] == pytest.approx(stats.t.ppf(0.975, 2) * stats.sem(a))
     assert differences([estimate(first), estimate(second)]).p[0, 1] == pytest.approx(stats.ttest_rel(a, b).pvalue)
     other_seeds = differences([estimate(first), estimate(second, first_seed=3)])
     assert other_seeds.error[0, 1] == pytest.approx(np.hypot(stats.sem(a), stats.sem(b)))
