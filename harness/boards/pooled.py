@@ -156,10 +156,10 @@ def _matches(tables: Sequence[Ranking], over_baseline: bool) -> dict[str, dict[i
     """By system, then by the table's place. A system keeps to one control: its own, unless no board has that."""
     found: dict[str, dict[tuple[bool, str], dict[int, _Match]]] = defaultdict(lambda: defaultdict(dict))
     for at, table in enumerate(tables):
-        controls = {row.entry.label: row for row in table.rows if row.is_run_of(row.entry.system)}
+        controls = {row.entry.label: row for row in table.rows if row.is_run_of(row.entry.system) and row.errors}
         for row in table.rows:
             gain = row.over_baseline if over_baseline else row.main_gain
-            if not (gain and gain.errors) or gain.control not in controls:
+            if not (gain and gain.errors and row.errors) or gain.control not in controls:
                 continue
             met = _Match(table, row, controls[gain.control], gain)
             if met.control_error > 0:
