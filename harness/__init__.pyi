@@ -1,4 +1,5 @@
 from .auditing.audit import Audit, audit
+from .auditing.correct import Correction, correct
 from .boards.board import Board
 from .boards.comparison import Comparison, compare
 from .boards.leaderboard import Leaderboard, rank
@@ -50,6 +51,7 @@ __all__ = [
     "Committee",
     "Comparison",
     "Constant",
+    "Correction",
     "Declined",
     "Encoder",
     "Ensemble",
@@ -85,6 +87,7 @@ __all__ = [
     "audit",
     "check",
     "compare",
+    "correct",
     "cross_entropy",
     "curves",
     "dawid_skene",

@@ -29,6 +29,7 @@ COMMANDS = (
     "check",
     "kit",
     "audit",
+    "correct",
     "predict",
 )
 

@@ -4,12 +4,18 @@ import re
 from typing import Any
 
 from harness.data.table.cells import BadCell, Table, from_json, shown
+from harness.data.table.class_names import number
 
 VOTES, SOFT, ORIGINAL, SAMPLE = "votes", "soft_label", "original", "sample"
 GUARDED = re.compile(r"^'(?='*\s*[=+\-@])")
 """The apostrophe that keeps a spreadsheet from taking a text for a formula."""
 CONFIRMED = "confirmed"
 """The verdict on a label that someone checked and kept."""
+
+
+def guarded(text: str) -> str:
+    """A number is no formula, so a label such as -1 needs no guard."""
+    return text if number(text) is not None else re.sub(r"^(?='*\s*[=+\-@])", "'", text)
 
 
 def unguarded(value: Any) -> Any:

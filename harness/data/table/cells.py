@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress, count, islice
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -155,6 +155,18 @@ def _paths(value: Any) -> Iterator[str]:
             yield from (f".{key}{rest}" for rest in ("", *_paths(inner)))
 
 
+class Grid(NamedTuple):
+    """Where a table that was read whole stands in its delimited file or workbook, for writing to a copy."""
+
+    titles: tuple[str, ...]
+    headers: tuple[int, ...]
+    """The row numbers of the header and of its repeats."""
+    delimiter: str = ""
+    quoting: Any = None
+    sheet: str = ""
+    """The sheet's file in the workbook."""
+
+
 @dataclass(eq=False)
 class Table:
     name: str
@@ -167,6 +179,7 @@ class Table:
     """The user's name for each column that was renamed."""
     reach: np.ndarray | None = None
     """How many cells each row of a grid has."""
+    grid: Grid = Grid((), ())
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -246,11 +259,16 @@ def encoded(name: str, parts: Iterable[Mapping[Any, Sequence[Any]]]) -> dict[Any
     return {key: column.map(cell) for key, column in raw}
 
 
+def title_of(name: Any) -> str:
+    """A column's name as a table has it."""
+    return " ".join(str(cell(name)).split())
+
+
 def table_of(name: str, header: Iterable[Any], columns: Iterable[Column], origins: Column, numbers: Any) -> Table:
     """A blank column name becomes the column's position, and a repeated one gets a count."""
     seen: Counter[str] = Counter()
     named = {}
     for position, (title, column) in enumerate(zip(header, columns, strict=True), 1):
-        seen[title := " ".join(str(cell(title)).split()) or f"Unnamed: {position}"] += 1
+        seen[title := title_of(title) or f"Unnamed: {position}"] += 1
         named[title if seen[title] == 1 else f"{title} ({seen[title]})"] = column
     return Table(name, named, origins, np.asarray(numbers, np.int64))

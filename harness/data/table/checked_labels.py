@@ -3,6 +3,7 @@
 So a copy has its original's votes, and with them the same classes and the same drawn splits.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -31,7 +32,7 @@ def _flag_as_before(title: str, pair: tuple[Any, Any]) -> Any:
     return now if before == "" else str(int(title in from_json(before)))
 
 
-def _raised(titles: list[str], flags: tuple[Any, ...]) -> tuple[str, ...]:
+def raised(titles: Sequence[str], flags: tuple[Any, ...]) -> tuple[str, ...]:
     return tuple(title for title, flag in zip(titles, flags, strict=True) if FLAGS.get(class_key(str(flag))))
 
 
@@ -47,7 +48,7 @@ def part_checked(table: Table, columns: dict[str, Column], audited: bool) -> Non
         now = columns[role]
         columns[role] = Column.zipped(before, now).map(_as_before)
     elif marked.any() and flags:
-        now = Column.zipped(*(columns[name] for name in flags)).map(partial(_raised, list(flags.values())))
+        now = Column.zipped(*(columns[name] for name in flags)).map(partial(raised, list(flags.values())))
         for name, title in flags.items():
             columns[name] = Column.zipped(before, columns[name]).map(partial(_flag_as_before, title))
     if now:

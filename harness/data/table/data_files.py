@@ -32,6 +32,8 @@ class DataFile:
     name: str
     open: Callable[[], Any]
     """Gives a new stream of the file's bytes."""
+    member: str = ""
+    """Its full name in a zip."""
 
     def __str__(self) -> str:
         return self.name
@@ -108,7 +110,7 @@ def files_at(path: Path, name: str) -> list[DataFile]:
     with file.stream() as stream, zipfile.ZipFile(stream) as archive:
         members = tables_among(archive.namelist(), path)
     top = len(posixpath.commonpath([posixpath.dirname(member.lstrip("/")) for member in members]))
-    return [DataFile(own[top:].lstrip("/"), partial(_member, path, own)) for own in members]
+    return [DataFile(own[top:].lstrip("/"), partial(_member, path, own), own) for own in members]
 
 
 def _member(path: Path, name: str) -> IO[bytes]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.table.cells import BATCH, Column, Table, batches, cell, encoded, listed, table_of
+from harness.data.table.cells import BATCH, Column, Grid, Table, batches, cell, encoded, listed, table_of
 from harness.data.table.columns import familiar
 from harness.data.table.data_files import MOST_BYTES, DataFile, check_size
 from harness.data.table.reading import Reading
@@ -54,7 +54,7 @@ def _filled(name: str, header: list[Any], rows: Iterable[Sequence[Any]], start: 
             again &= column.codes == (column.values.index(title) if title in column.values else -1)
     if again.any():
         table.notes.append(f"Left out the repeated header in {table.places(again)}.")
-    table.reach = reach
+    table.reach, table.grid = reach, Grid(tuple(table.columns), (start - 1, *table.numbers[again].tolist()))
     return table if (kept & ~again).all() else table.take(kept & ~again)
 
 
@@ -110,6 +110,7 @@ def read_delimited(file: DataFile, reading: Reading, size: int | None) -> Iterat
         numbers = count(1)
         try:
             for table in _tables(file.name, map(itemgetter(0), zip(rows, numbers, strict=False)), reading, size):
+                table.grid = table.grid._replace(delimiter=mark, quoting=quoting)
                 if lines.encoding not in ("utf_8", reading.encoding):
                     table.notes.append(f"Decoded {file} as {lines.encoding}; --encoding names another.")
                 yield table
@@ -137,7 +138,7 @@ def read_workbook(file: DataFile, reading: Reading, size: int | None) -> Iterato
                     raise HarnessError(f"{file} has the sheets {listed(sheets)}. Choose one with --sheet.")
                 rows = (row or (None,) for row in sheets[title].iter_rows(values_only=True))
                 for table in _tables(file.name, rows, reading, size):
-                    table.reach = None
+                    table.reach, table.grid = None, table.grid._replace(sheet=sheets[title]._worksheet_path)
                     table.notes += [f"Read the sheet '{title}' of {file}."] if len(sheets) > 1 else []
                     yield table
         except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError) as error:
