@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/boards"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "boards"))
 from test_pooled import covered
 
 # The boards of each source, the true share, the correlation between a source's boards, and the seeds' spread.
