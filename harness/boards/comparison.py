@@ -28,6 +28,11 @@ from harness.scoring.paired import ALPHA, differences
 if TYPE_CHECKING:
     from harness.results.outside_files import Source
 
+RELABELLED = (
+    "{:,} {} labels were corrected too, and both are scored on the corrected ones. "
+    "Suggestions that were accepted unread would flatter a."
+)
+
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
@@ -42,7 +47,7 @@ class Comparison:
     sets: dict[str, dict[str, Any]]
     """For each set that both cover: `split`, `metric`, the scores `a` and `b`, their `difference` with its `interval`
     and `p`, which is `better` (`"a"`, `"b"` or None), the numbers of `seeds`, the F1 of the `classes`, and the `items`
-    that differ most."""
+    that differ most. With `before`, `relabelled` counts the scored items whose label was corrected."""
 
     @property
     def heading(self) -> str:
@@ -57,6 +62,7 @@ class Comparison:
             f"{name} ({one['split']}), {one['metric']}: a {one['a']:.4f}, b {one['b']:.4f}",
             f"a - b = {one['difference']:+.4f}, 95% interval {low:+.4f} to {high:+.4f}, p = {one['p']:.2g}",
             f"{winner} is significantly better." if winner else "The difference is not significant.",
+            *([RELABELLED.format(one["relabelled"], one["split"])] if one.get("relabelled") else []),
             *(["With one seed, the test cannot tell how much another run would differ."] if 1 in one["seeds"] else []),
         ]
 
@@ -76,18 +82,25 @@ def compare(
     dev: str | None = None,
     protocol: int | None = None,
     items: int = 10,
+    before: "Source | None" = None,
 ) -> Comparison:
     """Do what `harness compare` does: test whether two entries differ, paired by item and by seed.
 
     `a` and `b` are names of entries under `out`, or the paths of any predictions. `task` is what `load_task` takes or
     returns. Names are looked for on the plainest and newest board that has both; `profile`, `noise`, `dev` and
-    `protocol` choose another. `items` is how many of the items that differ most are listed.
+    `protocol` choose another. `items` is how many of the items that differ most are listed. `before` is the data
+    before its labels were corrected: `b` is then an entry on that, and both are scored on the labels of `task`.
     """
     loaded = task if isinstance(task, Task) else load_task(task)
     asked = {"profile": profile, "dev": dev, "protocol": protocol}
     wanted: dict[str, object] = {key: value for key, value in asked.items() if value}
     wanted["limit"] = loaded.source.get("limit")
     wanted |= {"noise": parse_noise(noise)} if noise else {}
+    if before is not None:
+        former = before if isinstance(before, Task) else load_task(before)
+        paths = [find_entries([str(name)], own, Path(out), wanted)[0] for name, own in ((a, loaded), (b, former))]
+        sets = _after_and_before(paths, loaded, former, split, items)
+        return Comparison(f"{a} on {loaded.name}", f"{b} on {former.name}", None, sets)
     paths = find_entries([str(a), str(b)], loaded, Path(out), wanted)
     named = [path.parent for path, given in zip(paths, (a, b), strict=True) if path != Path(given)]
     board = f"{named[0].parent.name}/{named[0].name}" if named else None
@@ -156,6 +169,33 @@ def _on_each_set(paths: Sequence[Path], task: Task, split: str | None, items: in
     if not compared:
         raise HarnessError(f"{paths[0]} and {paths[1]} have no set in common. Compare entries on the same set.")
     return compared
+
+
+def _after_and_before(
+    paths: Sequence[Path], task: Task, former: Task, split: str | None, items: int
+) -> dict[str, dict[str, Any]]:
+    """An entry on corrected data against one on the data as it was, if both predicted the same items."""
+    (new, task), (old, former) = receive(paths[0], task, split), receive(paths[1], former, split)
+    if len(task.sets) > 1 or len(former.sets) > 1:
+        raise HarnessError("--before compares one set with one set. Name a member of the suite.")
+    if not (new.manifest.entry.outside or old.manifest.entry.outside):
+        conditions = [", ".join(each.manifest.setting.conditions) for each in (new, old)]
+        if conditions[0] != conditions[1]:
+            raise HarnessError(f"The entries were run differently ({' and '.join(conditions)}). Run both alike.")
+    (dataset,), (earlier,) = task.sets, former.sets
+    split = split or ("test" if dataset.test and "test" in splits_of(new) and "test" in splits_of(old) else "dev")
+    gold, given, schema = gold_of(dataset, split), gold_of(earlier, split), dataset.info.schema
+    now, then = (sorted(zip(own.items.ids, own.items.texts, strict=True)) for own in (gold, given))
+    if now != then or schema != earlier.info.schema:
+        raise HarnessError(
+            f"{task.name} and {former.name} have different {f'{split} items' if now != then else 'classes'}, so their "
+            "scores cannot be compared. Make the corrected file with `harness correct`, which keeps the splits."
+        )
+    first = numbered(new, task, split, str(paths[0]))[dataset]
+    second = old.predictions[earlier.info.name][split].aligned(gold.items, schema, str(paths[1])).seeds
+    relabelled = (gold.labels[np.argsort(gold.items.ids)] != given.labels[np.argsort(given.items.ids)]).any(1)
+    facts = {"split": split, "relabelled": int(relabelled.sum())}
+    return {dataset.info.name: facts | _one_set(first, second, gold, dataset.info, items)}
 
 
 def _one_set(
