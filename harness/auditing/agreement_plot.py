@@ -1,55 +1,75 @@
-"""TMV's agreement graph as SVG: annotators on a ring, by group and trust."""
+"""TMV's agreement graph, laid out for `report/graph.svg.jinja`: annotators on a ring, by group and trust."""
+
+from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 
 from harness.auditing.annotators import CONTRARY, PERSPECTIVE, SPAM, TOO_FEW, AnnotatorReport
-from harness.boards.render.plots import COLOURS, short
-from harness.boards.render.templates import template
 
-MOST_NODES, MOST_EDGES, FEW = 40, 120, 6
-SIZE, RADIUS = 520, 160
-BLUE, RED, GREEN, *_, GREY = COLOURS
-FILLS = {SPAM: RED, CONTRARY: RED, PERSPECTIVE: GREEN, TOO_FEW: "#aaaaaa", "": BLUE}
+MOST_NODES, MOST_EDGES, FEW = 40, 400, 6
+RADIUS, FONT = 160, 15
+LONGEST_NAME = 16
+"""In letters of a fixed width. With a longer name, the nodes are numbered and a key has the names."""
+NEAR_CHANCE = 0.1
+COLOURS = {SPAM: "red", CONTRARY: "red", PERSPECTIVE: "green", TOO_FEW: "soft", "": "blue"}
+MEANINGS = {"red": "Red people are flagged.", "green": "Green people have another perspective."}
+MEANINGS |= {"soft": "Grey people have too few votes to judge."}
 
 
-def agreement_plot(panel: AnnotatorReport) -> tuple[str, int] | None:
-    """The drawing, and how many annotators it has: those who share the most items."""
+def _caption(nodes: list[dict[str, Any]], edges: list[dict[str, Any]], people: int, pairs: int) -> str:
+    sentences = [
+        "A line joins two people who share 10 or more items, and is wider the higher their kappa.",
+        f"Only the {len(edges)} of their {pairs:,} lines with the most items are drawn." if len(edges) < pairs else "",
+        f"A red line has a kappa of {NEAR_CHANCE} or less." if any(e["colour"] == "red" for e in edges) else "",
+        *(meaning for colour, meaning in MEANINGS.items() if any(node["colour"] == colour for node in nodes)),
+    ]
+    shown = f"It shows the {len(nodes)} of {people:,} annotators who share the most items."
+    return " ".join(filter(None, [shown if len(nodes) < people else "", *sentences]))
+
+
+def agreement_plot(panel: AnnotatorReport) -> dict[str, Any] | None:
+    """The nodes, edges and caption, for the annotators who share the most items. None if no two share enough."""
     chosen, kappa, common = panel.graph.matrices(MOST_NODES)
     if not len(chosen):
         return None
     order = np.lexsort((-panel.trust[chosen], panel.group[chosen]))
-    degrees = np.argsort(order) * 360 / len(chosen) - 90
+    chosen, kappa, common = chosen[order], kappa[np.ix_(order, order)], common[np.ix_(order, order)]
+    degrees = np.arange(len(chosen)) * 360 / len(chosen) - 90
     ring = np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 1)
-    places = (SIZE / 2 + RADIUS * ring).round(1)
+    places, longest = (RADIUS * ring).round(1), max(cell_len(panel.names[who]) for who in chosen)
+    is_turned = len(chosen) > 2 * FEW and longest <= LONGEST_NAME
     nodes = [
         {
             "name": panel.names[who],
-            "label": short(panel.names[who], 13),
             "at": places[at],
-            "label_at": (SIZE / 2 + (RADIUS + 14) * ring[at]).round(1),
+            "label_at": ((RADIUS + 16) * ring[at]).round(1),
             "left": degrees[at] > 90,
-            "turn": round(degrees[at] - 180 * (degrees[at] > 90), 1) * (len(chosen) > 2 * FEW),
-            "upright": len(chosen) <= 2 * FEW and abs(ring[at, 0]) < 0.01,
-            "fill": FILLS[panel.standing[who]],
+            "turn": round(degrees[at] - 180 * (degrees[at] > 90), 1) if is_turned else 0,
+            "upright": longest > LONGEST_NAME or (not is_turned and abs(ring[at, 0]) < 0.01),
+            "colour": COLOURS[panel.standing[who]],
             "trust": panel.trust[who],
         }
         for at, who in enumerate(chosen)
     ]
-    pairs = sorted(np.argwhere(np.triu(common)).tolist(), key=lambda pair: -common[tuple(pair)])[:MOST_EDGES]
+    pairs = sorted(np.argwhere(np.triu(common)).tolist(), key=lambda pair: -common[tuple(pair)])
     edges = [
         {
             "ends": (nodes[a], nodes[b]),
             "label_at": (0.58 * places[a] + 0.42 * places[b]).round(1),  # off centre, where no two lines cross
             "kappa": kappa[a, b],
             "common": int(common[a, b]),
+            "colour": "soft" if kappa[a, b] > NEAR_CHANCE else "red",
+            "width": round(0.7 + (7 if len(pairs) < 40 else 3) * max(kappa[a, b], 0), 1),
         }
-        for a, b in pairs
+        for a, b in pairs[:MOST_EDGES]
     ]
-    style = {
-        "size": SIZE,
+    return {
+        "nodes": nodes,
+        "edges": edges,
+        "caption": _caption(nodes, edges, len(panel.names), len(pairs)),
         "labelled": len(chosen) <= FEW,
-        "widest": 7 if len(edges) < 40 else 3,
-        "low": RED,
-        "high": GREY,
+        "numbered": longest > LONGEST_NAME,
+        "font": FONT,
+        "reach": round(RADIUS + 24 + 0.62 * FONT * (2 if longest > LONGEST_NAME else longest)),
     }
-    return template("graph.svg").render(style, nodes=nodes, edges=edges), len(chosen)

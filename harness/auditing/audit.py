@@ -68,7 +68,8 @@ def audit(
     found = judge(whole, aggregate, model)
     summary = summarise(whole, found, model.lab.encoders[0].name if model else None)
     items, annotators = items_sheet(whole, found), annotators_sheet(whole, found)
-    texts = {output_folder.ITEMS: spreadsheet(items), output_folder.REPORT: page(whole, found, summary, items)}
+    report = page(whole, found, summary, items.index.to_numpy(), source)
+    texts = {output_folder.ITEMS: spreadsheet(items), output_folder.REPORT: report}
     texts |= {} if annotators is None else {output_folder.ANNOTATORS: spreadsheet(annotators)}
     folder = output_folder.free_folder(out, whole.hashes)
     if folder.name != "audit":

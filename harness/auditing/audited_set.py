@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,10 @@ class AuditedSet:
     """Items x heads: the label that a person settled on in a review, or UNKNOWN."""
     drawn: np.ndarray
     """For each item, its place, from 1, in the sample that an earlier audit drew, or 0."""
+    checked_at: np.ndarray | None = None
+    """For each item, when a decisions file says that it was checked, in milliseconds since 1970, or 0."""
+    is_own_table: bool = False
+    """Whether it came from the user's own table, of which a corrected copy can be made."""
 
     @property
     def split_names(self) -> list[str] | None:
@@ -159,4 +163,6 @@ def load_whole(source: str | Path | DataFrame, reading: Reading | Mapping[str, A
     if origin.builtin and "test" in content.parts:
         del content.parts["test"]
         content.notes.append("Left out the test split, whose labels are for scoring alone.")
-    return _whole(origin.source if origin.builtin or spec.hub else Path(origin.source).name, spec, content, hashes)
+    is_published = bool(origin.builtin or spec.hub)
+    whole = _whole(origin.source if is_published else Path(origin.source).name, spec, content, hashes)
+    return replace(whole, is_own_table=spec.reader == "table" and not is_published)

@@ -60,11 +60,6 @@ class _Files:
 
     def __init__(self, origin: Origin) -> None:
         self.origin, self.spec = origin, origin.definition.sets[origin.asked[0]]
-        if origin.builtin or self.spec.hub or self.spec.reader != "table":
-            raise HarnessError(
-                f"{origin.source} is not a table of your own, so there is no file to copy. Run `harness audit` on it "
-                "with --decisions: the items.csv of that audit has the corrected labels, and is a task."
-            )
         files = self.spec.files.items()
         self.paths: dict[str, list[Path]] = {
             role: [locate(file, origin.home, origin.source).absolute() for file in own] for role, own in files
@@ -147,14 +142,19 @@ def correct(
     copy's path, a new folder if there are several files; by default `NAME-corrected` in the current folder. A frame's
     copy is only returned.
     """
-    is_frame, keys = not isinstance(source, str | Path), reading_keys(reading)
-    files = None if is_frame else _Files(resolve(source, keys))  # type: ignore[arg-type]
+    is_frame, keys, before = not isinstance(source, str | Path), reading_keys(reading), load_whole(source, reading)
     if is_frame and out is not None:
         raise HarnessError("A frame's copy is returned as `copy`, and not written. Leave `out` out.")
-    after = with_decisions(before := load_whole(source, reading), decisions)
+    if not (is_frame or before.is_own_table):
+        raise HarnessError(
+            f"{source} is not a table of your own, so there is no file to copy. Run `harness audit` on it with "
+            "--decisions: the items.csv of that audit has the corrected labels, and is a task."
+        )
+    after = with_decisions(before, decisions)
     if np.array_equal(after.checked, before.checked):
         raise HarnessError(f"These decisions change nothing in {after.title}: it has them all, or there are none.")
-    if files:
+    if isinstance(source, str | Path):
+        files = _Files(resolve(source, keys))
         with atomic(target := files.target(out)) as scratch:
             _, titles = _verified(lambda in_place: files.write(scratch, before, after, in_place), after, reading)
         copy = files.source(target)

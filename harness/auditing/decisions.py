@@ -30,6 +30,7 @@ class _Named(Strict):
 class _Decision(_Named):
     label: str | list[str] | None = Field(description="None takes back the decision of an earlier file.")
     was: str | list[str] | None = Field(None, description="The label that the report showed; only for people to read.")
+    at: AwareDatetime
 
 
 class _Decisions(Strict):
@@ -37,7 +38,6 @@ class _Decisions(Strict):
     source: str
     items: int
     fingerprint: str
-    saved: AwareDatetime
     sample: tuple[_Named, ...] = Field((), description="The drawn items, in the order in which to check them.")
     decisions: list[_Decision]
 
@@ -90,18 +90,20 @@ def _encoded(decision: _Decision, schema: Schema, path: Path) -> list[int]:
 
 
 def with_decisions(whole: AuditedSet, decisions: Paths) -> AuditedSet:
-    """The set with the labels that these files decide. Where two decide one item, the one saved later counts."""
+    """The set with the labels that these files decide. Where two decide one item, the later decision counts."""
     paths = [Path(path).expanduser() for path in ([decisions] if isinstance(decisions, str | Path) else decisions)]
     if not paths:
         return whole
-    files = sorted(((_read(path, whole), path) for path in paths), key=lambda pair: pair[0].saved)
+    files = [(_read(path, whole), path) for path in paths]
     position = {key: at for at, key in enumerate(whole.keys)}
-    checked, samples = whole.checked.copy(), [whole.drawn]
+    checked, times, samples = whole.checked.copy(), np.zeros(len(position), np.int64), [whole.drawn]
     for found, path in files:
         for decision, at in zip(found.decisions, _positions(found.decisions, position, path), strict=True):
-            checked[at] = whole.checked[at] if decision.label is None else _encoded(decision, whole.info.schema, path)
+            label = whole.checked[at] if decision.label is None else _encoded(decision, whole.info.schema, path)
+            if (time := max(round(1000 * decision.at.timestamp()), 0)) >= times[at]:
+                checked[at], times[at] = label, time
         samples.append(drawn := np.zeros(len(checked), int))
         drawn[list(_positions(found.sample, position, path))] = np.arange(len(found.sample)) + 1
-    whole = replace(whole, checked=checked)
+    whole = replace(whole, checked=checked, checked_at=times)
     # Two reports on one file may have drawn different samples, which cannot be pooled.
     return replace(whole, drawn=max(reversed(samples), key=lambda drawn: np.count_nonzero(drawn[whole.is_checked])))

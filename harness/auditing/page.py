@@ -1,91 +1,146 @@
-"""`report.html`: one page that needs no other file and runs no script."""
+"""`report.html`: one page that needs no other file. `report/` has its template, style and scripts."""
 
-from collections.abc import Iterator
+import base64
+import hashlib
+import json
+import shlex
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame
 
 from harness.auditing.agreement_plot import agreement_plot
 from harness.auditing.annotators import AnnotatorReport
-from harness.auditing.audited_set import AuditedSet
+from harness.auditing.audited_set import AuditedSet, distinct_labels
+from harness.auditing.decisions import FORMAT
 from harness.auditing.sheets import per_class
 from harness.auditing.summary import sentences
-from harness.auditing.verdicts import DISAGREE, DOUBTED, Judgement
-from harness.boards.render.plots import short
+from harness.auditing.verdicts import CORRECTED, Judgement
 from harness.boards.render.templates import template
-from harness.data.content import spelt
-from harness.data.labels import Schema
+from harness.data.content import UNKNOWN, spelt
+from harness.data.table.audit_sheet import CONFIRMED
 
-MOST_CLASSES, MOST_ITEMS, MOST_DISPUTED, MOST_CONFLICTS, ENDS = 30, 50, 15, 20, 15
-MOST_LETTERS = 600
+PARTS = Path(__file__).with_name("report")
+SCRIPTS = ("decisions.js", "cards.js", "review.js")
+MOST_CLASSES, MOST_ANNOTATORS = 30, 500
 
 
 def _ranking(panel: AnnotatorReport, whole: AuditedSet) -> list[dict[str, Any]]:
-    """In a large crowd, the annotators at each end."""
-    schema, order = whole.info.schema, np.argsort(-panel.trust, kind="stable")
+    """Flagged annotators first, and then the least trusted."""
+    schema = whole.info.schema
     bias = np.nan_to_num(per_class(panel.bias, schema))
+    evidence = getattr(panel, "evidence", [""] * len(panel.names))  # INTERIM
     return [
         {
-            "rank": rank,
-            "gap": len(order) - 2 * ENDS if rank == len(order) - ENDS + 1 > ENDS + 1 else 0,
+            "number": who,
             "name": panel.names[who],
+            "evidence": evidence[who],
             "leaning": (schema.classes[bias[who].argmax()], bias[who].max()),
             **{name: getattr(panel, name)[who] for name in ("votes", "trust", "agreement", "standing")},
         }
-        for rank, who in enumerate(order, 1)
-        if rank <= ENDS or rank > len(order) - ENDS
+        for who in np.lexsort((panel.trust, np.array(evidence) == ""))[:MOST_ANNOTATORS]
     ]
 
 
-def _start(text: str) -> str:
-    return text[:MOST_LETTERS] + "…" * (len(text) > MOST_LETTERS)
-
-
-def _named(label: np.ndarray, schema: Schema) -> str:
-    name = spelt(label, schema)
-    return name if isinstance(name, str) else ", ".join(name) or "no label"
-
-
-def _items(rows: DataFrame, whole: AuditedSet, found: Judgement) -> Iterator[dict[str, Any]]:
+def _classes(whole: AuditedSet, found: Judgement) -> dict[str, Any]:
     schema = whole.info.schema
-    for at, row in zip(rows.index, rows.to_dict("records"), strict=True):
-        shares = per_class(whole.split.soft[at], schema)
-        label, suggested = (_named(labels[at], schema) for labels in (found.labels, found.suggested))
-        yield row | {
-            **{name: _start(row.get(name, "")) for name in ("text", "second")},
-            "label": label,
-            "suggested": "" if suggested == label else suggested,
-            "shares": [(schema.classes[c], shares[c]) for c in np.argsort(-shares, kind="stable")[:4] if shares[c]],
-        }
-
-
-def page(whole: AuditedSet, found: Judgement, summary: dict[str, Any], items: DataFrame) -> str:
-    """`items` is the sheet, most suspect first."""
-    schema, panel = whole.info.schema, found.panel
     counts = per_class(schema.one_hot(found.labels).sum(0), schema)
     common = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
-    if schema.kind == "multi":
-        columns, noise = ["missed", "wrongly given"], found.noise[common][:, [1, 0], [0, 1]]
-    else:
-        columns, noise = [schema.classes[at] for at in common], found.noise[0][np.ix_(common, common)]
-    conflict = found.conflict[items.index]
-    chosen = {
-        "suspect": items.head(MOST_ITEMS),
-        "disputed": items.iloc[MOST_ITEMS:].query(f"verdict == {DISAGREE!r}").head(MOST_DISPUTED),
-        "conflicts": items.iloc[np.argsort(conflict, kind="stable")[np.sort(conflict) > 0][:MOST_CONFLICTS]],
+    columns, noise = [schema.classes[at] for at in common], found.noise
+    if noise is not None and schema.kind == "multi":
+        columns, noise = ["missed", "wrongly given"], noise[common][:, [1, 0], [0, 1]]
+    elif noise is not None:
+        noise = noise[0][np.ix_(common, common)]
+    balance = [(schema.classes[at], int(counts[at])) for at in common]
+    return {"balance": balance, "noise_columns": columns, "noise": noise}
+
+
+def _labels_and_votes(whole: AuditedSet, found: Judgement, order: np.ndarray) -> dict[str, Any]:
+    """Each label is a position in `labels`, which lists the names of its classes, or None where there is none."""
+    split, schema = whole.split, whole.info.schema
+    votes = split.votes.take(order, len(split))
+    by_item, sizes = np.argsort(votes.item, kind="stable"), np.bincount(votes.item)
+    given = getattr(found, "given", found.labels)  # INTERIM
+    kinds = {"given": given, "suggested": found.suggested, "checked": whole.checked, "gold": whole.truth}
+    distinct, numbers = distinct_labels(np.concatenate([*(own[order] for own in kinds.values()), votes.label[by_item]]))
+    is_known = distinct[:, 0] != UNKNOWN
+    numbers = np.where(is_known, np.cumsum(is_known) - 1, None)[numbers]
+    *by_kind, cast = np.split(numbers, len(split) * np.arange(1, len(kinds) + 1))
+    shares = None
+    if sizes.max() == 1 and (split.soft.max(-1) < 1).any():  # the file has shares, and no votes
+        rows = per_class(split.soft, schema)[order].astype(float).round(2)
+        shares = [[(schema.classes[at], row[at]) for at in np.argsort(-row) if row[at]] for row in rows]
+    names = (spelt(label, schema) for label in distinct[is_known])
+    return {
+        "labels": [[name] if isinstance(name, str) else name for name in names],
+        **dict(zip(kinds, by_kind, strict=True)),
+        "votes": {"starts": np.r_[0, sizes.cumsum()], "annotators": votes.annotator[by_item], "labels": cast},
+        "annotators": votes.names,
+        "shares": shares,
     }
-    return template("audit.html").render(
-        {name: list(_items(rows, whole, found)) for name, rows in chosen.items()},
-        facts=summary,
-        doubted=DOUBTED,
+
+
+def _data(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: np.ndarray) -> dict[str, Any]:
+    """What the scripts work on. Arrays have a value for each item, in `order`; other lists hold positions in those."""
+    items, schema = whole.split.items, whole.info.schema
+    by_key = np.argsort(sorted(range(len(items)), key=whole.keys.__getitem__))
+    sample = getattr(found, "sample", whole.drawn)[order]  # INTERIM
+    need = getattr(found, "vote_need", None)  # INTERIM
+    is_doubted = ~np.isin(found.verdict, ["", CONFIRMED, CORRECTED]) | (found.conflict > 0)
+    columns = {
+        "ids": items.ids,
+        "splits": whole.split_names,
+        "texts": items.texts if whole.has_text else None,
+        "second": items.second,
+        "slots": by_key,
+        "checkedAt": np.zeros(len(items), int) if whole.checked_at is None else whole.checked_at,
+        "suspicion": found.suspicion.astype(float).round(2),
+        "verdicts": found.verdict,
+        "doubted": (is_doubted & ~whole.is_checked).astype(int),
+        "conflicts": found.conflict,
+    }
+    return {
+        "format": FORMAT,
+        "source": whole.title,
+        "fingerprint": whole.fingerprint,
+        "kind": schema.kind,
+        "classes": schema.classes,
+        "calibrated": summary.get("calibrated", False),  # INTERIM
+        "sample": np.argsort(sample)[(sample == 0).sum() :],
+        "needVotes": [] if need is None else np.argsort(-need[order], kind="stable")[: summary["need_votes"]].tolist(),
+        **{name: None if own is None else np.array(own, object)[order].tolist() for name, own in columns.items()},
+        **_labels_and_votes(whole, found, order),
+    }
+
+
+def _commands(whole: AuditedSet, source: object) -> list[tuple[str, str, str]]:
+    """What to do with a decisions file: each step's purpose, and its command before and after the file's name."""
+    again, copy = "To audit again, with what you checked:", "To get a copy of your data with the corrected labels:"
+    if not isinstance(source, str | Path):
+        return [(again, 'harness.audit(frame, decisions="', '")'), (copy, 'harness.correct(frame, "', '").copy')]
+    typed = shlex.quote(str(source))
+    commands = [(again, f"harness audit {typed} --decisions ", ""), (copy, f"harness correct {typed} ", "")]
+    return commands if whole.is_own_table else commands[:1]
+
+
+def page(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: np.ndarray, source: object) -> str:
+    """`order` has the items' positions, most suspect first. `source` is the data as the user named it."""
+    data, panel = _data(whole, found, summary, order), found.panel
+    payload = json.dumps(data, ensure_ascii=False, separators=(",", ":"), default=np.ndarray.tolist)
+    script = "\n".join((PARTS / name).read_text("utf-8") for name in SCRIPTS)
+    interim = {"judgement": " ".join(sentences(summary)[:3]), "next_step": "Review the suspects."}  # INTERIM
+    return template("report.html", PARTS).render(
+        _classes(whole, found),
+        data=data,
+        payload=payload.replace("<", "\\u003c"),  # so that no text can close the element that holds it
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        facts=interim | summary,
         sentences=sentences(summary),
-        multi=schema.kind == "multi",
-        has_shares=bool((whole.split.soft.max(-1) < 1).any()),
-        classes=len(schema.classes),
-        balance=[(schema.classes[at], int(counts[at])) for at in common],
-        noise_columns=[short(name, 18) for name in columns],
-        noise=noise,
+        counts={"sample": (~whole.is_checked[order][data["sample"]]).sum(), "suspects": sum(data["doubted"])},
+        verdicts=list(filter(None, dict.fromkeys(data["verdicts"]))),
+        splits=list(dict.fromkeys(whole.splits)),
+        commands=_commands(whole, source),
         ranking=_ranking(panel, whole) if panel else [],
         graph=agreement_plot(panel) if panel else None,
     )

@@ -22,7 +22,7 @@ def checked(decisions, table=TABLE):
 
 
 @given(st.lists(st.dictionaries(st.sampled_from("pqrstu"), st.sampled_from([*"abc", None])), min_size=1, max_size=3))
-def test_rounds_add_up_by_when_they_were_saved_and_not_by_the_order_given(tmp_path_factory, rounds):
+def test_rounds_add_up_by_when_they_were_decided_and_not_by_the_order_given(tmp_path_factory, rounds):
     folder = tmp_path_factory.mktemp("rounds")
     files = [decisions_file(folder, TABLE, labels) for labels in rounds]
     last = {id_: label for labels in rounds for id_, label in labels.items()}
@@ -58,10 +58,12 @@ def test_the_sample_that_was_checked_furthest_is_kept_in_its_order(tmp_path):
         ({"decisions": [{"id": "p", "label": "a"}] * 2}, "'p' stands there twice"),
         ({"decisions": [{"id": "p"}]}, "decisions.0.label"),
         ({"decisions": [{"id": "p", "label": "a", "lable": "b"}]}, "lable"),
-        ({"saved": "yesterday"}, "`saved`"),
+        ({"decisions": [{"id": "p", "label": "a", "at": "yesterday"}]}, "decisions.0.at"),
     ],
 )
 def test_a_damaged_file_is_refused_with_the_cause(tmp_path, fields, message):
+    if "decisions" in fields:
+        fields = {"decisions": [{"at": "2020-01-01T00:00:00Z"} | own for own in fields["decisions"]]}
     with pytest.raises(HarnessError, match=message):
         checked(decisions_file(tmp_path, TABLE, {}, **fields))
 

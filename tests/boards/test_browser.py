@@ -6,12 +6,9 @@ import re
 import shutil
 import subprocess
 
-import numpy as np
-import pandas as pd
 import pytest
 from entries import submission
 
-from harness import audit
 from harness.boards.leaderboard import rank
 from harness.data.loading import load_task
 from harness.results.kit import write_kit
@@ -38,20 +35,6 @@ function drive(page) {
   seen.title = page.title;
   seen.requests = page.defaultView.performance.getEntriesByType("resource").length;
   document.querySelector("pre").textContent = JSON.stringify(seen);
-}</script>"""
-AUDIT_DRIVER = """<iframe src="audit/report.html" width="375" onload="drive(this.contentDocument)"></iframe>
-<pre></pre><script>
-function drive(page) {
-  const all = selector => [...page.querySelectorAll(selector)], style = page.defaultView.getComputedStyle;
-  document.querySelector("pre").textContent = JSON.stringify({
-    fits: page.documentElement.scrollWidth <= page.documentElement.clientWidth,
-    nodes: all("svg circle").length,
-    ranked: all(".ranking .bar").length,
-    layout: [...new Set(all("td.text p").map(each => `${style(each).direction} ${style(each).textAlign}`))],
-    markup: all("script").length,
-    shown: all("td.text p, .balance th").every(each => each.textContent.includes("<script>")),
-    requests: page.defaultView.performance.getEntriesByType("resource").length,
-  });
 }</script>"""
 pytestmark = pytest.mark.skipif(not BROWSER, reason="chromium is not on PATH")
 
@@ -84,24 +67,3 @@ def test_the_page_picks_sorts_and_fits_a_phone_offline(tmp_path):
         "title": "Harness leaderboard",
         "requests": 0,
     }
-
-
-@pytest.mark.parametrize(
-    ("people", "word", "direction", "nodes", "ranked"), [(3, "مرحبا", "rtl", 3, 3), (801, "hello", "ltr", 40, 30)]
-)
-def test_an_audit_fits_a_phone_and_shows_text_as_text(tmp_path, profiles, people, word, direction, nodes, ranked):
-    rng = np.random.default_rng(0)
-    votes = [
-        (
-            f"{word} {item} {team // 60} {HOSTILE}",
-            f"{HOSTILE} {team + n}",
-            f"{HOSTILE}{item % 2 ^ (rng.random() < 0.1)}",
-        )
-        for team in range(0, people, 3)
-        for item in range(12)
-        for n in range(3)
-    ]
-    table = pd.DataFrame(votes, columns=["text", "annotator", "label"])
-    audit(table, profile=profiles["quick"], out=tmp_path, reading={"kind": "single"})
-    facts = {"fits": True, "markup": 0, "shown": True, "requests": 0}
-    assert seen(AUDIT_DRIVER, tmp_path) == facts | {"nodes": nodes, "ranked": ranked, "layout": [f"{direction} start"]}

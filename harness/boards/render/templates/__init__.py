@@ -7,9 +7,9 @@ from jinja2 import Environment, FileSystemLoader, Template, select_autoescape
 
 
 @cache
-def template(name: str) -> Template:
+def template(name: str, folder: Path = Path(__file__).parent) -> Template:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(folder),
         autoescape=select_autoescape(["html.jinja", "svg.jinja"]),
         trim_blocks=True,
         lstrip_blocks=True,

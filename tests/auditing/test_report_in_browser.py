@@ -1,0 +1,188 @@
+"""`report.html` in a real browser: the review, and its way back into Harness."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from reviews import decisions_file
+
+import harness
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--"
+CLASSES = np.array(["bad", "fine", "good"])
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def report(visit, profiles):
+    """Audits a table and opens its report."""
+
+    def opened(table, view="all", out=".", width=1200, **options):
+        done = harness.audit(table, out=out, profile=profiles["quick"], **options)
+        return visit(done.folder / "report.html", f"#{view}", width)
+
+    return opened
+
+
+def crowd(items=300, classes=CLASSES):
+    """Votes without texts. Three people are right 85% of the time, and gus always gives the first class."""
+    rng, truth = np.random.default_rng(0), np.arange(items) % len(classes)
+    votes = {who: (truth + (rng.random(items) < 0.15)) % len(classes) for who in ("ann", "bo", "cy")}
+    return pd.concat(
+        pd.DataFrame({"id": [f"i{n:03}" for n in range(items)], "annotator": who, "label": classes[own]})
+        for who, own in (votes | {"gus": 0 * truth}).items()
+    )
+
+
+def ids(page, selector=".card"):
+    return [text[1:] for text in page.locator(f"{selector} .id").all_text_contents()]
+
+
+def tally(page):
+    return tuple(int(count) for count in re.findall(r"\d+", page.text_content("#tally")))
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def download(page):
+    with page.expect_download() as event:
+        page.click("#download")
+    event.value.save_as(path := Path(event.value.suggested_filename))
+    page.click("#saved .close")
+    return path
+
+
+def decided(page):
+    return {own["id"]: own["label"] for own in json.loads(download(page).read_text("utf-8"))["decisions"]}
+
+
+def test_keys_decide_undo_and_clear_and_a_later_download_takes_a_decision_back(report):
+    page = report(crowd())
+    first, second, third, *_ = ids(page)
+    given = page.locator(".card .class.on bdi").all_text_contents()
+    press(page, "c", "3", "1", "u")
+    assert ids(page, ".current") == [third]
+    assert decided(page) == {first: given[0], second: "good"}
+    press(page, "k", "x")
+    assert page.text_content("#unsaved") == "Not downloaded yet"
+    assert decided(page) == {first: given[0], second: None}
+    assert page.text_content("#unsaved") == ""
+
+
+def test_classes_that_are_digits_are_their_own_keys(report):
+    page = report(crowd(classes=np.arange(3)), reading={"kind": "ordinal"})
+    first, second, *_ = ids(page)
+    press(page, "0", "2")
+    assert decided(page) == {first: "0", second: "2"}
+
+
+def test_search_and_filters_reach_every_item_and_one_annotators_votes(report):
+    table = crowd()
+    page = report(table, "suspects")
+    votes = table.pivot(index="id", columns="annotator", values="label")
+    page.fill("[name=search]", unanimous := votes.index[votes.nunique(axis=1) == 1][-1])
+    assert (ids(page), tally(page)) == ([], (0, 0))
+    page.click("#elsewhere")
+    assert ids(page) == [unanimous]
+    page.click("#tabs [value=annotators]")
+    page.click(".ranking bdi:text('bo')")
+    page.select_option("[name=show]", "dissent")
+    labels = pd.read_csv("audit/items.csv").set_index("id")["label"]
+    assert set(ids(page)) == set(votes.index[votes["bo"] != labels[votes.index]])
+    assert set(page.locator(".voter.chosen").all_text_contents()) == {"bo"}
+
+
+def test_a_bulk_action_covers_every_page_but_not_the_sample_and_is_one_step_to_undo(report):
+    page = report(crowd())
+    items = pd.read_csv("audit/items.csv")
+    page.select_option("[name=label]", label="bad")
+    page.check("#select")
+    page.click("#bulk [value=l]")
+    page.keyboard.type("goo\n")
+    chosen = items["id"][(items["label"] == "bad") & items.get("sample", pd.Series(np.nan, items.index)).isna()]
+    assert len(chosen) > 50
+    assert decided(page) == dict.fromkeys(chosen, "good")
+    page.click("#undo")
+    assert tally(page) == (0, 0)
+
+
+def test_several_labels_are_toggled_and_found_by_name(report):
+    names = [f"tag {n}" for n in range(12)]
+    page = report(crowd(classes=np.array([json.dumps([name]) for name in names])), reading={"kind": "multi"})
+    page.fill("[name=search]", "i011")
+    page.click(".card .class.on")
+    for name in ("tag 3", "tag 1"):
+        press(page, "l")
+        page.keyboard.type(f"{name}\n")
+    assert decided(page) == {"i011": ["tag 1", "tag 3"]}
+
+
+def test_work_outlives_a_reload_and_a_new_audit_and_stays_with_its_own_data(report):
+    page = report(crowd())
+    first = ids(page)[0]
+    press(page, "2")
+    page.reload()
+    assert sum(tally(page)) == 1
+    harness.audit(crowd().replace("bad", "fine").replace("good", "bad"))  # the same path, ids and size
+    page.reload()
+    assert tally(page) == (0, 0)
+    harness.audit(crowd()[::-1], aggregate="majority")  # the same data in another order
+    page.reload()
+    assert decided(page) == {first: "fine"}
+
+
+def test_of_two_reviewers_the_later_decision_counts_whoever_downloads_last(report):
+    page = report(crowd())
+    first = ids(page)[0]
+    press(page, "2")
+    later = [{"id": first, "label": "good", "at": "2999-01-01T00:00:00Z"}]
+    harness.audit(crowd(), decisions=[download(page), decisions_file(Path(), crowd(), {}, decisions=later)])
+    page.reload()
+    assert decided(page) == {first: "good"}
+
+
+def test_a_browser_that_keeps_nothing_says_so(report):
+    page = report(crowd())
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    press(page, "c")
+    assert page.is_visible("#not-kept")
+    assert len(decided(page)) == 1
+
+
+def test_users_text_stays_text_and_every_view_fits_a_phone(report):
+    table = crowd(30, np.array([f"{HOSTILE}{n}" for n in range(3)]))
+    table = table.assign(text="مرحبا " + table["id"] + HOSTILE + "w" * 200, annotator=HOSTILE + table["annotator"])
+    page = report(table.assign(id=table["id"] + HOSTILE), width=390, reading={"kind": "single"})
+    page.fill("[name=search]", "ONERROR=alert(1)")
+    assert set(page.locator("mark").all_text_contents()) == {"onerror=alert(1)"}
+    assert page.locator(".text").first.evaluate("text => getComputedStyle(text).direction") == "rtl"
+    page.click("#unfold")
+    for tab in page.locator("#tabs button").all():
+        tab.click()
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert sorted(page.locator(".key li").all_text_contents()) == sorted(set(table["annotator"]))
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+
+def test_the_graph_has_whole_names_and_its_caption_counts_what_is_drawn(report):
+    rng = np.random.default_rng(0)
+    votes = [(n, f"WWWWWWWWWWWW{who:04}", n % 2 ^ (rng.random() < 0.1)) for n in range(30) for who in range(45)]
+    page = report(pd.DataFrame(votes, columns=["id", "annotator", "label"]), "annotators")
+    caption, frame = page.text_content("#graph p"), page.locator("svg").bounding_box()
+    assert f"the {page.locator('svg circle').count()} of 45 annotators" in caption
+    assert f"the {page.locator('svg path').count()} of their {40 * 39 // 2} lines" in caption
+    for name in page.locator("svg g text").all():
+        box = name.bounding_box()
+        assert len(name.text_content()) == 16
+        for start, size in (("x", "width"), ("y", "height")):
+            assert frame[start] <= box[start] <= frame[start] + frame[size] - box[size]
