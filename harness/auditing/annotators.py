@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from harness.crowd.trust import AgreementGraph, agreement_graph
-from harness.data.labels import ANONYMOUS, Split
+from harness.data.content import spelt
+from harness.data.labels import ANONYMOUS, Schema, Split
 
 SPAM, TOO_FEW, PERSPECTIVE, CONTRARY = "likely spam", "too few votes", "another perspective", "contrary"
 LEAST_SHARED, LEAST_FOR_A_FLAG = 20, 30
@@ -14,6 +15,8 @@ SHRINKAGE = 50
 """Trust starts from the crowd's mean kappa, with the weight of so many votes."""
 NEAR_CHANCE = 0.15
 """A kappa is near chance below this, or below a third of the crowd's median if that is less."""
+HABIT = 0.8
+"""One answer on this share of a spammer's votes is worth naming."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class AnnotatorReport:
     """See `perspectives`."""
     standing: np.ndarray
     """SPAM, TOO_FEW, PERSPECTIVE, CONTRARY or an empty string."""
+    evidence: tuple[str, ...]
+    """Why someone is SPAM or CONTRARY, in words. It is empty for the others."""
 
 
 def _standing(
@@ -55,7 +60,19 @@ def _standing(
     return np.select(list(cases.values()), list(cases), "")
 
 
-def panel_of(split: Split) -> AnnotatorReport:
+def _evidence(labels: np.ndarray, schema: Schema, shared: int, agreement: float, chance: float) -> str:
+    """From one annotator's votes x heads."""
+    answers, counts = np.unique(labels, axis=0, return_counts=True)
+    answer = spelt(answers[counts.argmax()], schema)
+    answer = answer if isinstance(answer, str) else ", ".join(answer) or "no label"
+    if counts.max() == len(labels):
+        return f"answered {answer} on all {len(labels):,}"
+    agreed = f"agreed with the others on {agreement:.0%} of {shared:,} votes, where chance gives {chance:.0%}"
+    habit = f"answered {answer} on {counts.max():,} of {len(labels):,}, and "
+    return habit + agreed if counts.max() >= HABIT * len(labels) else agreed
+
+
+def panel_of(split: Split, schema: Schema) -> AnnotatorReport:
     """Anonymous votes count among the others' only."""
     votes, (items, heads, classes), people = split.votes, split.soft.shape, len(split.votes.names)
     others = np.bincount(votes.item, minlength=items)[votes.item] - 1
@@ -88,7 +105,14 @@ def panel_of(split: Split) -> AnnotatorReport:
     known, weight = np.nan_to_num(kappa), shared * np.isfinite(kappa)
     mean = known @ weight / weight.sum() if weight.any() else np.nan
     trust = (known * weight + SHRINKAGE * mean) / (weight + SHRINKAGE)
-    return AnnotatorReport(votes.names, graph, trust, cast, shared, agreement, kappa, own - theirs, group, standing)
+    evidence = tuple(
+        _evidence(votes.label[votes.annotator == at], schema, shared[at], agreement[at], 1 - room[at])
+        if standing[at] in (SPAM, CONTRARY)
+        else ""
+        for at in range(people)
+    )
+    bias = own - theirs
+    return AnnotatorReport(votes.names, graph, trust, cast, shared, agreement, kappa, bias, group, standing, evidence)
 
 
 MOST_ANNOTATORS = 500

@@ -63,7 +63,9 @@ def items_sheet(whole: AuditedSet, found: Judgement) -> DataFrame:
         "conflict": [f"same text {number}" if number else "" for number in found.conflict],
         VOTES: list(_votes(split, schema)),
         SOFT: list(_soft_labels(split, schema)),
-        ORIGINAL: _labels(np.where(whole.stated[:, None], whole.original, found.labels), schema),
+        ORIGINAL: _labels(found.given, schema),
+        "sample": found.sample,
+        "vote_need": found.vote_need,
         "split": whole.split_names,
         "gold": _labels(whole.truth, schema) if (whole.truth != UNKNOWN).any() else None,
     }
@@ -84,6 +86,7 @@ def annotators_sheet(whole: AuditedSet, found: Judgement) -> DataFrame | None:
         "kappa": panel.kappa,
         "tmv_weight": panel.graph.trust(),
         "flag": np.where(panel.standing == SPAM, SPAM, ""),
+        "evidence": panel.evidence,
         "note": np.where(np.isin(panel.standing, [TOO_FEW, PERSPECTIVE, CONTRARY]), panel.standing, ""),
         "group": np.array(["", "A", "B"])[panel.group],
         **{f"bias_{name}": bias[:, at] for at, name in enumerate(whole.info.schema.classes)},

@@ -1,33 +1,28 @@
-"""An audit's conclusions: each item's consensus, the chance that it is wrong, and a verdict."""
+"""An audit's conclusions: each item's consensus, how suspect it is, and a verdict."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from harness.auditing import suspicion
-from harness.auditing.annotators import AnnotatorReport, panel_of
+from harness.auditing import checked_sample, suspicion
+from harness.auditing.annotators import AnnotatorReport
 from harness.auditing.audited_set import AuditedSet
-from harness.crowd import aggregation
+from harness.auditing.checked_sample import WrongLabels
+from harness.auditing.evidence import Evidence, Predict, weigh
 from harness.crowd.agreement import krippendorff_alpha
-from harness.data.content import has_several_votes
-from harness.data.labels import Split
-from harness.data.splitting import text_keys
-from harness.errors import HarnessError
+from harness.data.content import UNKNOWN
+from harness.data.splitting import strata, text_keys
+from harness.data.table.audit_sheet import CONFIRMED
 
-AGGREGATES = ("tmv", "majority", "dawid-skene", "mace", "crowdlab")
-WRONG, DISAGREE, DOUBTED, CORRECTED = "probably wrong", "people disagree", "model disagrees", "corrected"
-DISSENT = 0.3
-"""People disagree where this share of the trust is against the top label: one vote of three, not one of four."""
-SURE = 0.8
-"""The suspicion above which a label that people disagree on is called wrong. For any other it is one half."""
-SHARPEST = {False: 8.0, True: 1.5}
-"""How far a text's logits may be scaled up, by whether a crowd voted: part of a crowd's flatness is real doubt."""
-LEAST_COMPARED = 100
-"""With so many items that have several votes, annotators can be compared, however many others have one."""
-
-Predict = Callable[[np.ndarray], np.ndarray]
-"""From targets to out-of-fold probabilities, both items x heads x classes."""
+GOLD_DIFFERS, WRONG, NEAR = "gold differs", "probably wrong", "one step off"
+DISAGREE, DOUBTED, CORRECTED = "people disagree", "model disagrees", "corrected"
+VERDICTS = {
+    verdict: verdict.replace(" ", "_") or "no_verdict"
+    for verdict in (GOLD_DIFFERS, WRONG, NEAR, DISAGREE, DOUBTED, CORRECTED, CONFIRMED, "")
+}
+"""With each one's key in the summary."""
+NEEDS_VOTE = 0.4
+"""The need above which another vote is worth asking for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,63 +31,33 @@ class Judgement:
     alpha: float | None
     panel: AnnotatorReport | None
     """None without named annotators who share items."""
+    given: np.ndarray
+    """Items x heads: the consensus or the stated label, before any review."""
     labels: np.ndarray
-    """Items x heads: the consensus, or the stated label."""
+    """The same, with the checked labels."""
     suggested: np.ndarray
     predicted: np.ndarray | None
     """Items x heads: what the text alone suggests."""
     suspicion: np.ndarray
-    """For each item, the estimated chance that its label is wrong; with several heads, that of the most suspect."""
+    """For each item, a score from 0 to 1. It is the chance that the label is wrong only if `is_calibrated`."""
     verdict: np.ndarray
     conflict: np.ndarray
     """For each item, a number that it shares with identical texts if their labels differ, or else 0."""
-    noise: np.ndarray
-    """Heads x true classes x given classes."""
+    sample: np.ndarray
+    """For each item, its place from 1 among those to check, or 0."""
+    vote_need: np.ndarray | None
+    """For each item of a crowd, from 0 to 1: how much another vote would tell."""
+    wrong: WrongLabels
+    far_wrong: WrongLabels | None
+    """On a scale, once calibrated: the labels that are two or more steps off."""
+    noise: np.ndarray | None
+    """Once calibrated, heads x true classes x given classes."""
     unlearnt: np.ndarray
-    """Heads x classes that the text model does not know well enough to call such a label wrong."""
+    """Heads x classes that the model finds no better than chance."""
 
-
-def _checked(whole: AuditedSet, aggregate: str | None, panel: AnnotatorReport | None) -> str:
-    if not whole.has_text and np.bincount(whole.split.votes.item).max() < 2:
-        raise HarnessError(
-            f"{whole.title} has no texts and one vote an item, so nothing can be checked. Name the texts with "
-            "--column text=NAME, or what makes rows one item with --column id=NAME."
-        )
-    if aggregate not in (None, "majority") and panel is None:
-        raise HarnessError(
-            f"--aggregate {aggregate} needs items with votes from several named annotators. Leave it out."
-        )
-    if aggregate == "crowdlab" and not whole.has_text:
-        raise HarnessError(f"--aggregate crowdlab needs texts, and {whole.title} has none. Choose another.")
-    return aggregate or ("tmv" if panel else "majority")
-
-
-def _consensus(
-    split: Split, aggregate: str, panel: AnnotatorReport | None, probabilities: np.ndarray | None
-) -> np.ndarray:
-    if aggregate == "majority" or panel is None:
-        return split.labels
-    if aggregate == "tmv":
-        return aggregation.weighted_vote(split, panel.graph.trust())[0]
-    if aggregate == "crowdlab" and probabilities is not None:
-        return aggregation.crowdlab(split, probabilities).argmax(-1)
-    return (aggregation.mace(split) if aggregate == "mace" else aggregation.dawid_skene(split)[0]).argmax(-1)
-
-
-def _trusted_shares(split: Split, panel: AnnotatorReport | None) -> np.ndarray:
-    if panel is None:
-        return split.soft
-    support = aggregation.weighted_tally(split, panel.trust) + 1e-6 * split.soft
-    return (support / support.sum(-1, keepdims=True)).astype(np.float32)
-
-
-def _groups_differ(split: Split, panel: AnnotatorReport | None) -> np.ndarray:
-    """Items x heads: whether the majorities of two perspectives differ."""
-    if panel is None or not panel.group.any():
-        return np.zeros(split.labels.shape, bool)
-    first, second = (aggregation.weighted_tally(split, (panel.group == n) * 1.0) for n in (1, 2))
-    shared = (first == first.max(-1, keepdims=True)) & (second == second.max(-1, keepdims=True))
-    return ~shared.any(-1)
+    @property
+    def is_calibrated(self) -> bool:
+        return self.wrong.estimate is not None
 
 
 def _conflicts(whole: AuditedSet, labels: np.ndarray) -> np.ndarray:
@@ -102,48 +67,65 @@ def _conflicts(whole: AuditedSet, labels: np.ndarray) -> np.ndarray:
     return np.where(np.isin(text, conflicting), np.searchsorted(conflicting, text) + 1, 0)
 
 
-def judge(whole: AuditedSet, aggregate: str | None, predict: Predict | None) -> Judgement:
-    """`aggregate` is one of AGGREGATES, by default TMV where it applies. Without `predict`, votes alone decide."""
-    split, corrected = whole.split, whole.corrected
-    alpha, compared = krippendorff_alpha(split.votes, whole.info.schema), np.bincount(split.votes.item) > 1
-    panel = panel_of(split) if compared.any() and not aggregation.needs_annotators(split) else None
-    aggregate = _checked(whole, aggregate, panel)
-    shares = _trusted_shares(split, panel)
-    probabilities = predict(np.where(corrected[:, None, None], split.hard, shares)) if predict else None
-    labels = np.where(whole.stated[:, None], split.labels, _consensus(split, aggregate, panel, probabilities))
+def conclude(whole: AuditedSet, evidence: Evidence) -> Judgement:
+    """Bring in the checked and gold labels. Every verdict and suggestion then follows from the suspicion."""
+    schema, given, truth = whole.info.schema, evidence.given, evidence.truth
+    labels, actual = (np.where(whole.is_checked[:, None], whole.checked, each) for each in (given, whole.truth))
+    known, steps, classes = actual[:, 0] != UNKNOWN, suspicion.steps(schema), strata(given)
+    off = steps[given, actual].max(1) * known
+    against = truth * suspicion.gravity(schema)[given]
+    doubt = against.sum(-1).max(1)
 
-    is_crowd = bool(compared.any() and (has_several_votes(split) or compared.sum() >= LEAST_COMPARED))
-    if is_crowd or probabilities is None:
-        trust = panel.trust if panel else np.full(len(split.votes.names), np.nan)
-        evidence = suspicion.crowd_evidence(split, trust, 1.0 if alpha is None else alpha)
-        learnt = np.ones(whole.info.schema.shape, bool)
-    else:
-        evidence, learnt = suspicion.label_evidence(split, probabilities)
-    truth = suspicion.posterior(evidence, probabilities, SHARPEST[is_crowd])
-    truth[corrected] = split.hard[corrected]
-    doubt = 1 - np.take_along_axis(truth, labels[..., None], -1)[..., 0]
+    sample = whole.drawn if whole.drawn.any() else checked_sample.draw(doubt, given)
+    basis, rows = checked_sample.representative(sample, known, whole.truth[:, 0] != UNKNOWN, doubt, classes)
+    found = int((off > 0).sum())
+    wrong = WrongLabels(basis, 0, found, max(found, min(evidence.least_wrong, found + int((~known).sum()))))
+    far_wrong = noise = None
+    if len(rows):
+        own, right, seen = schema.one_hot(given), schema.one_hot(actual), rows[known[rows]]
+        doubt = checked_sample.calibrated(doubt, classes, seen, off > 0)
+        wrong, far = (checked_sample.count_wrong(basis, rows, known, off > least, doubt) for least in (0, 1))
+        far_wrong = far if (steps == 1).any() else None
+        truth = checked_sample.recalibrated(truth, own, right, seen, doubt)
+        against = truth * (1 - own)
+        noise = np.einsum("nht,nhg->htg", np.where(known[:, None, None], right, truth), own, optimize=True)
+        noise /= noise.sum(-1, keepdims=True).clip(1e-12)
 
-    apart = _groups_differ(split, panel)
-    contested = apart | (1 - shares.max(-1) >= DISSENT)
-    known = learnt[np.arange(labels.shape[1]), labels]
-    predicted, likeliest = None if probabilities is None else probabilities.argmax(-1), truth.argmax(-1)
-    # One vote for a rare class is strong evidence, but overturns a crowd only with the text or the trusted behind it.
-    backed = (likeliest == shares.argmax(-1)) | (likeliest == predicted) | (not is_crowd)
-    suggested = np.where(known & backed & ~apart, likeliest, labels)
-    wrong = (suggested != labels) & (doubt > np.where(contested, SURE, 0.5))
-    # A single label's mistake on an ambiguous text cannot be told from the model's own, so it gets a weaker verdict.
-    doubted = np.zeros_like(wrong) if is_crowd or predicted is None else (predicted != labels) & known
-    cases = {CORRECTED: corrected, WRONG: wrong.any(1), DISAGREE: contested.any(1), DOUBTED: doubted.any(1)}
+    by_head = against.sum(-1)
+    rival = np.where((by_head > 0.5) | (by_head == by_head.max(1, keepdims=True)), against.argmax(-1), given)
+    doubt = np.where(known, (actual != labels).any(1), doubt).round(6)
+    predicted = given if evidence.predicted is None or evidence.is_crowd else evidence.predicted
+    cases = [
+        (CORRECTED, (labels != given).any(1), labels),
+        (CONFIRMED, known & (doubt == 0), labels),
+        (GOLD_DIFFERS, known, actual),
+        (WRONG, (doubt > 0.5) & (steps[given, rival].max(1) > 1), rival),
+        (NEAR, doubt > 0.5, rival),
+        (DISAGREE, evidence.contested, labels),
+        (DOUBTED, (predicted != given).any(1), predicted),
+    ]
+    # Doubt that is left after many votes is the item's own, and one more will not lift it.
+    need = 2 * (1 - (evidence.truth**2).sum(-1)).max(1) / np.sqrt(np.bincount(whole.split.votes.item)) * ~known
     return Judgement(
-        aggregate=aggregate,
-        alpha=alpha,
-        panel=panel,
+        aggregate=evidence.aggregate,
+        alpha=krippendorff_alpha(whole.split.votes, schema),
+        panel=evidence.panel,
+        given=given,
         labels=labels,
-        suggested=suggested,
-        predicted=predicted,
-        suspicion=doubt.max(1),
-        verdict=np.select(list(cases.values()), list(cases), ""),
+        suggested=np.select([where[:, None] for _, where, _ in cases], [label for *_, label in cases], labels),
+        predicted=evidence.predicted,
+        suspicion=doubt,
+        verdict=np.select([where for _, where, _ in cases], [verdict for verdict, *_ in cases], ""),
         conflict=_conflicts(whole, labels),
-        noise=suspicion.noise_matrix(split, truth),
-        unlearnt=~learnt,
+        sample=sample,
+        vote_need=need.clip(max=1).round(4) if evidence.is_crowd else None,
+        wrong=wrong,
+        far_wrong=far_wrong,
+        noise=noise,
+        unlearnt=evidence.unlearnt,
     )
+
+
+def judge(whole: AuditedSet, aggregate: str | None, predict: Predict | None, is_linear: bool = False) -> Judgement:
+    """`aggregate` is one of AGGREGATES, by default TMV where it applies. Without `predict`, votes alone decide."""
+    return conclude(whole, weigh(whole, aggregate, predict, is_linear))

@@ -49,7 +49,7 @@ def read_table(table: Table, task: Task, split: str | None = None) -> dict[str, 
             for run, rows in zip(list(by_seed)[1:], others, strict=True):
                 order = positions([ids[row] for row in rows], names, f"{table.name}, seed {run}")
                 by_seed[run] = [rows[at] for at in order]
-            read = {seed: _prediction(table, rows, schemas[name], role) for seed, rows in by_seed.items()}
+            read = {seed: prediction_in(table, rows, schemas[name], role) for seed, rows in by_seed.items()}
             predictions[name][side] = Predictions(names, read)
     if not predictions:
         raise HarnessError(f"{table.name} has no row for this task and split. Check --task and --split.")
@@ -75,7 +75,7 @@ def _spelling(label: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", _unguarded(label).casefold())
 
 
-def _prediction(table: Table, rows: Sequence[int], schema: Schema, role: dict[str, str]) -> Prediction:
+def prediction_in(table: Table, rows: Sequence[int], schema: Schema, role: dict[str, str]) -> Prediction:
     number = {_spelling(name): at for at, name in enumerate(schema.classes)}
     columns: dict[int, str] = {}
     for column, cells in table.columns.items():

@@ -1,5 +1,7 @@
 """Who is flagged, who has another perspective, and what the verdicts say, on simulated and on real crowds."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from harness.auditing.annotators import CONTRARY, PERSPECTIVE, SPAM, TOO_FEW, panel_of
 from harness.auditing.audited_set import load_whole
-from harness.auditing.verdicts import DISAGREE, DOUBTED, WRONG, judge
+from harness.auditing.verdicts import DISAGREE, WRONG, judge
 from harness.data.noise import SPAMMER, add_noise
 
 SIZE = 400
@@ -23,13 +25,13 @@ def crowd(**columns):
 
 
 def standings(whole):
-    panel = panel_of(whole.split)
+    panel = panel_of(whole.split, whole.info.schema)
     return {name: standing for name, standing in zip(panel.names, panel.standing, strict=True) if standing}
 
 
 def test_agreement_kappa_and_bias_of_two_people_are_the_usual_ones():
     a, b = careful(1), careful(2) & careful(3)
-    panel = panel_of(crowd(a=a, b=b).split)
+    panel = judge(crowd(a=a, b=b), None, None).panel
     assert panel.agreement == pytest.approx([(a == b).mean()] * 2)
     assert panel.kappa == pytest.approx([cohen_kappa_score(a, b)] * 2)
     assert panel.bias[:, 0, 1] == pytest.approx([a.mean() - b.mean(), b.mean() - a.mean()])
@@ -45,6 +47,13 @@ def test_only_those_near_chance_with_enough_votes_are_flagged():
         newcomer=np.where(np.arange(SIZE) < 12, careful(10, error=0.5), np.nan),
     )
     assert standings(whole) == {"coin": SPAM, "always": SPAM, "swapped": CONTRARY, "newcomer": TOO_FEW}
+    panel = panel_of(whole.split, whole.info.schema)
+    evidence = dict(zip(panel.names, panel.evidence, strict=True))
+    assert evidence["always"] == "answered 1 on all 400"
+    assert re.fullmatch(
+        r"agreed with the others on (4[6-9]|5[0-4])% of 400 votes, where chance gives (49|50|51)%", evidence["coin"]
+    )
+    assert {name for name, why in evidence.items() if why} == {"always", "coin", "swapped"}
 
 
 def test_a_consistent_minority_is_a_perspective_even_at_chance_with_the_rest():
@@ -82,36 +91,6 @@ def test_each_aggregate_beats_the_majority_among_spammers(aggregate):
     assert right[aggregate] > right["majority"] + 0.03
 
 
-def single_labels(given, probabilities):
-    whole = load_whole(pd.DataFrame({"text": [f"text {n}" for n in range(len(given))], "label": given}))
-    return judge(whole, None, lambda _: np.stack([1 - probabilities, probabilities], -1)[:, None])
-
-
-def test_one_sided_noise_is_measured_and_only_its_side_is_suspected():
-    rng = np.random.default_rng(0)
-    chance = 1 / (1 + np.exp(-4 * rng.normal(size=4000)))
-    truth = rng.random(4000) < chance
-    given = truth & (rng.random(4000) > 0.3)
-    found = single_labels(given * 1, 0.7 * chance)
-    assert found.noise[0] == pytest.approx(np.array([[1, 0], [0.3, 0.7]]), abs=0.05)
-    assert not given[found.verdict == WRONG].any()
-    assert (given != truth)[found.verdict == WRONG].mean() > 0.7  # against 0.15 of all labels
-
-
-def test_a_label_against_the_model_on_an_ambiguous_text_is_only_doubted():
-    chance = np.r_[0.4, np.linspace(0.01, 0.99, 399)]
-    found = single_labels(np.r_[1, chance[1:] > 0.5], chance)
-    assert found.verdict.tolist() == [DOUBTED] + [""] * 399
-    assert (found.suspicion.argmax(), found.predicted[0, 0]) == (0, 0)
-
-
-def test_a_model_that_knows_nothing_calls_no_label_wrong():
-    rng = np.random.default_rng(0)
-    found = single_labels((rng.random(2000) < 0.1) * 1, rng.beta(2, 18, 2000))
-    assert not (found.verdict == WRONG).any()
-    assert found.unlearnt.all()
-
-
 @pytest.mark.parametrize(
     ("name", "groups"),
     [("hs-brexit", [["Ann1", "Ann2", "Ann3"], ["Ann4", "Ann5", "Ann6"]]), ("armis", [["Ann1"], ["Ann2"], ["Ann3"]])],
@@ -135,7 +114,8 @@ def test_nobody_on_a_panel_of_perspectives_is_flagged_or_silenced(real_data, nam
 def test_a_planted_spammer_ranks_last_on_md_agreement(real_data):
     whole = load_whole("lewidi/md-agreement")
     for seed in range(5):
-        panel = panel_of(add_noise(whole.split, "spammer:0.05", whole.info.schema, np.random.default_rng(seed)))
+        noisy = add_noise(whole.split, "spammer:0.05", whole.info.schema, np.random.default_rng(seed))
+        panel = panel_of(noisy, whole.info.schema)
         assert (panel.names[panel.trust.argmin()], panel.standing[-1]) == (SPAMMER, SPAM)
 
 

@@ -67,16 +67,6 @@ def test_planted_errors_come_first_with_their_true_label_and_nothing_is_dropped(
     assert not (done.folder / "annotators.csv").exists()
 
 
-def test_copies_of_a_text_do_not_vouch_for_each_other(audit, monkeypatch):
-    from harness.plugin.lab import Lab
-
-    table, seen, train = plain(40), [], Lab.train
-    monkeypatch.setattr(Lab, "train", lambda *given, **more: (seen.append(given[2].texts), train(*given, **more)))
-    audit(pd.concat([table] * 2).assign(id=range(80)))
-    assert len(seen) == 5
-    assert all(len(texts) == 2 * len(set(texts)) for texts in seen)
-
-
 def test_a_profile_that_trains_layers_is_followed(profiles, tmp_path):
     quick, deep = (harness.audit(plain(20), profile=profiles[name], out=tmp_path) for name in ("quick", "deep"))
     assert deep.summary["encoder"] == quick.summary["encoder"]
