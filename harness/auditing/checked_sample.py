@@ -85,17 +85,16 @@ def calibrated(suspicion: np.ndarray, classes: np.ndarray, rows: np.ndarray, wro
     items, kinds = len(classes), classes.max() + 1
     scores = np.c_[logit(suspicion.clip(1e-4, 1 - 1e-4)), stats.norm.ppf(stats.rankdata(suspicion) / (items + 1))]
     by_class = sparse.csr_array((np.ones(items), (np.arange(items), classes)))
-    design = sparse.hstack([np.c_[scores - scores.mean(0), np.ones(items)], by_class], "csr")
-    seen, usual = design[rows], np.repeat([SLOPE, 0], [2, 1 + kinds])
-    precision = np.repeat([SLOPE_SPREAD, LEVEL_SPREAD, CLASS_SPREAD], [2, 1, kinds]) ** -2
+    design = sparse.hstack([np.c_[scores - scores.mean(0), np.ones(items)], by_class, by_class * scores[:, 1:]], "csr")
+    seen, usual = design[rows], np.repeat([SLOPE, 0], [2, 1 + 2 * kinds])
+    precision = np.repeat([SLOPE_SPREAD, LEVEL_SPREAD, CLASS_SPREAD, SLOPE_SPREAD], [2, 1, kinds, kinds]) ** -2
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
         odds, pull = seen @ values, precision * (values - usual)
         loss = (np.logaddexp(0, odds) - wrong[rows] * odds).sum() + pull @ (values - usual) / 2
         return loss, seen.T @ (expit(odds) - wrong[rows]) + pull
 
-    bounds = [(0.02, None)] * 2 + [(None, None)] * (1 + kinds)  # within a class, the order stays
-    return expit(design @ minimize(cost, usual, jac=True, method="L-BFGS-B", bounds=bounds).x)
+    return expit(design @ minimize(cost, usual, jac=True, method="L-BFGS-B").x)
 
 
 def recalibrated(

@@ -122,7 +122,9 @@ def weigh(whole: AuditedSet, aggregate: str | None, predict: Predict | None, is_
     apart = _groups_differ(split, panel)
     truth[apart] = (truth[apart] + own[apart]) / 2  # neither of two perspectives is called wrong
     dissent = (shares * suspicion.gravity(schema)[shares.argmax(-1)]).sum(-1)
-    learnt = [True if text is None else suspicion.anchored(soft[:, at], text[:, at])[1] for at in heads]
+    learnt = np.ones(schema.shape, bool)
+    if text is not None:
+        learnt = np.array([suspicion.anchored(soft[:, at], text[:, at])[1] for at in heads])
     return Evidence(
         aggregate=aggregate,
         panel=panel,
@@ -132,5 +134,5 @@ def weigh(whole: AuditedSet, aggregate: str | None, predict: Predict | None, is_
         contested=(apart | (dissent >= DISSENT)).any(1),
         is_crowd=is_crowd,
         least_wrong=int(max(least, 0)),
-        unlearnt=~np.broadcast_to(np.reshape(learnt, (len(heads), -1)), schema.shape),
+        unlearnt=~learnt,
     )

@@ -64,7 +64,7 @@ def items_sheet(whole: AuditedSet, found: Judgement) -> DataFrame:
         VOTES: list(_votes(split, schema)),
         SOFT: list(_soft_labels(split, schema)),
         ORIGINAL: _labels(found.given, schema),
-        "sample": found.sample,
+        "sample": np.array([place or None for place in found.sample.tolist()], object),
         "vote_need": found.vote_need,
         "split": whole.split_names,
         "gold": _labels(whole.truth, schema) if (whole.truth != UNKNOWN).any() else None,

@@ -1,6 +1,7 @@
 """`--probabilities` and `--embeddings`: the output of a user's own model, lined up with the audited items."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,7 @@ from harness.progress import note
 from harness.results.prediction_table import ROLES, prediction_in
 from harness.results.predictions import check_prediction, positions, refuse
 
-Output = str | Path | DataFrame | ArrayLike
+Output: TypeAlias = str | Path | DataFrame | ArrayLike
 MOST_DIMENSIONS = 8192
 
 
