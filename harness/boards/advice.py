@@ -8,6 +8,8 @@ from harness.systems import BASELINE
 
 
 def advice(board: Board, task: Task) -> str:
+    if board.competition:
+        return ""
     table = board.all_tables[0]
     baseline = next((row for row in table.rows if row.is_baseline), None)
     if baseline is None:

@@ -251,7 +251,7 @@ class Board(Record):
 
         if not self.tables:
             return None
-        shown = tables.ranking_grid(self.all_tables[0], without=["Trials", "Compute", "Encoders"])
+        shown = tables.ranking_grid(self.all_tables[0], ["Trials", "Compute", "Encoders"], bool(self.competition))
         return markup.notebook_table(shown, f"{self.setting.task} ({tables.heading(self)})")
 
 

@@ -9,14 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 
 from harness.boards.board import Board, Gain, Ranking, Row, newest_first, precedence, rounded
 from harness.errors import HarnessError
 from harness.names import match
-from harness.results.manifest import Entry, Setting
+from harness.results.manifest import Entry
 from harness.scoring.metrics import METRICS
 from harness.scoring.paired import Differences
 
@@ -76,6 +76,7 @@ class _Match:
     row: Row
     control: Row
     gain: Gain
+    cost: float | None
 
     @property
     def control_error(self) -> float:
@@ -116,7 +117,8 @@ def pooled_gains(boards: Iterable[Board], systems: Sequence[str] = (), *, over_b
     if systems:
         matches = {name: matches[name] for name in (match(each, matches, "pooled system") for each in systems)}
     else:
-        matches = {name: own for name, own in matches.items() if not all(each.row.change for each in own.values())}
+        ablations = {name for name, own in matches.items() if any(each.row.change for each in own.values())}
+        matches = {name: own for name, own in matches.items() if name not in ablations}
     shared = {}
     for kind in KINDS:
         covered = {name: frozenset(at for at in own if sets[at][1].noise == kind) for name, own in matches.items()}
@@ -130,7 +132,7 @@ def pooled_gains(boards: Iterable[Board], systems: Sequence[str] = (), *, over_b
         if used := [each for kind in whole.values() for each in kind]:
             gains = {kind: _pool(each) for kind, each in whole.items()}
             lines.append(PooledSystem(name, used[0].row.entry, used[0].gain.control, gains, _cost(used)))
-    lines.sort(key=lambda line: (-rounded(np.mean([gain.value for gain in line.gains.values()])), line.name))
+    lines.sort(key=lambda line: (-rounded(fmean(gain.value for gain in line.gains.values())), line.name))
     left_out = sorted(matches.keys() - {line.name for line in lines})
     return PooledGains(lines, {kind: [sets[at] for at in chosen] for kind, chosen in shared.items()}, left_out)
 
@@ -139,17 +141,14 @@ def comparable(boards: Iterable[Board]) -> list[list[Board]]:
     """Groups of boards that differ only in task and noise. Those with more kinds of noise lead, then the newer."""
     groups = defaultdict(list)
     for board in newest_first(boards):
-        groups[tuple(shared_conditions(board.setting))].append(board)
+        setting = board.setting.model_copy(update={"version": 1})
+        groups[tuple(word for word in setting.conditions if word != setting.noise)].append(board)
 
     def order(group: list[Board]) -> tuple[object, ...]:
         kinds = {table.noise for board in group for table in board.tables if table.noise}
         return -len(kinds), precedence(group[0].setting.model_copy(update={"version": 1})), -len(group)
 
     return sorted(groups.values(), key=order)
-
-
-def shared_conditions(setting: Setting) -> list[str]:
-    return [word for word in setting.model_copy(update={"version": 1}).conditions if word != setting.noise]
 
 
 def _matches(tables: Sequence[Ranking], over_baseline: bool) -> dict[str, dict[int, _Match]]:
@@ -161,10 +160,13 @@ def _matches(tables: Sequence[Ranking], over_baseline: bool) -> dict[str, dict[i
             gain = row.over_baseline if over_baseline else row.main_gain
             if not (gain and gain.errors and row.errors) or gain.control not in controls:
                 continue
-            met = _Match(table, row, controls[gain.control], gain)
-            if met.control_error > 0:
-                name = row.entry.label + (" (outside)" if row.entry.outside and not row.entry.team else "")
-                found[name][met.control.entry.system in row.entry.controls[:1], gain.control][at] = met
+            plain = controls.get(row.over_baseline.control) if row.over_baseline else None
+            cost = row.seconds / plain.seconds if plain and plain.seconds and row.seconds is not None else None
+            met = _Match(table, row, controls[gain.control], gain, cost)
+            name = row.entry.label + (" (outside)" if row.entry.outside and not row.entry.team else "")
+            own = found[name][met.control.entry.system in row.entry.controls[:1], gain.control]
+            if met.control_error > 0:  # there is no share of nothing
+                own[at] = met
     return {name: own[max(own, key=lambda key: (key[0], len(own[key])))] for name, own in found.items()}
 
 
@@ -217,9 +219,5 @@ def _of_source(matches: Sequence[_Match]) -> Differences:
 
 
 def _cost(matches: Sequence[_Match]) -> float | None:
-    ratios = []
-    for each in matches:
-        plain = each.row.baseline_among(each.table.rows)
-        if plain and plain.seconds and each.row.seconds is not None:
-            ratios.append(each.row.seconds / plain.seconds)
+    ratios = [each.cost for each in matches if each.cost is not None]
     return rounded(median(ratios)) if ratios else None

@@ -72,6 +72,8 @@ def _summary(found: "Leaderboard", out: Path, check: bool) -> list[str]:
         lines.append(f"Stale: {', '.join(found.changed)}. Run `harness leaderboard`.")
     if found.left:
         lines.append(left_alone(out / "leaderboard", found.left))
+    if not check:
+        lines.append(f"The web page: {(out / 'leaderboard/index.html').resolve().as_uri()}")
     counts = f"Boards {'checked' if check else 'rebuilt'}: {len(found.boards)}. Unverified: {len(found.unverified)}."
     files = (
         f"Files stale: {len(found.changed)}." if check else f"Files changed: {len(found.changed) - len(found.left)}."

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from textwrap import shorten
 from typing import Any
 
+from tabulate import tabulate
+
 from harness.boards.board import Board
 from harness.boards.comparison import Comparison
-from harness.boards.render.markup import tabulated
+from harness.boards.render.notes import notes
 from harness.boards.render.tables import (
     TableCell,
     TextTable,
     grid,
     heading,
-    notes,
     number,
     one_line,
     published_grid,
@@ -22,15 +23,18 @@ from harness.boards.render.tables import (
 
 def terminal_table(grid: TextTable) -> str:
     rows = [[one_line(cell.text) for cell in row] for row in grid.rows]
-    return f"{one_line(grid.title)}\n{tabulated(grid, [*map(one_line, grid.headers)], rows, 'simple')}"
+    alignment = ["right" if numeric else "left" for numeric in grid.numeric]
+    table = tabulate(rows, [*map(one_line, grid.headers)], "simple", disable_numparse=True, colalign=alignment)
+    return f"{one_line(grid.title)}\n{table}"
 
 
 def terminal_board(board: Board, sets: Sequence[str] = ()) -> str:
     """A board for the terminal; with `sets`, only those of a suite's tables."""
     tables = [table for table in board.tables if not sets or table.name in sets]
     tables += [board.overall] if board.overall and len(tables) == len(board.tables) else []
-    grids = [*(ranking_grid(table, without=["Encoders"]) for table in tables), published_grid(board)]
-    marked = any(gain.significant for table in tables for row in table.rows for gain in row.gains)
+    teams = bool(board.competition)
+    grids = [*(ranking_grid(table, ["Encoders"], teams) for table in tables), published_grid(board)]
+    marked = not teams and any(gain.significant for table in tables for row in table.rows for gain in row.gains)
     legend = ["* marks a gain over the control whose 95% interval leaves out 0."] if marked else []
     parts = [one_line(f"{board.setting.task} ({heading(board)})"), *(terminal_table(g) for g in grids if g.rows)]
     return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, [*legend, *notes(board)]))]))

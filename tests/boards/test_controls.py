@@ -9,7 +9,8 @@ from scipy import stats
 
 from harness import compare, rank
 from harness.boards.advice import advice
-from harness.boards.render.tables import notes, ranking_grid
+from harness.boards.render.notes import notes
+from harness.boards.render.tables import ranking_grid
 from harness.errors import HarnessError
 from harness.results.manifest import EncoderRecord
 
@@ -125,7 +126,7 @@ def test_each_protocol_and_profile_version_has_its_board_and_the_newest_comes_fi
         "quick, protocol 1",
         "quick, protocol 1, flip:0.2",
     ]
-    assert re.findall(r"protocol (\d)\): accuracy by rate", page) == ["2", "1"] and page.count("one study served") == 2
+    assert re.findall(r"protocol (\d)\): accuracy by rate", page) == ["2", "1"] and page.count("One search for") == 3
 
     def chosen(**options):
         return compare("strong", "twin", demo, out=tmp_path, **options).board

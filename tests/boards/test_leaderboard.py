@@ -48,7 +48,8 @@ def test_the_gain_and_the_overview_take_the_baseline_of_the_same_budget_first(ba
         enter(demo, tmp_path, name, 6 if name == "strong" else 1 + trials / 12, entry=budget)
     best, *others = rank(tmp_path).boards["demo/quick"].tables[0].rows
     plain = next((row for row in others if row.entry.trials == expected), None)
-    header, _, line = (tmp_path / "leaderboard" / "README.md").read_text("utf-8").splitlines()[2:5]
+    overview = (tmp_path / "leaderboard" / "README.md").read_text("utf-8").partition("## The boards")[2]
+    header, _, line = (each for each in overview.splitlines() if each.startswith("|"))
     shown = {name.strip(): cell.strip() for name, cell in zip(header.split("|"), line.split("|"), strict=True)}
     assert shown.get("Plain baseline", "")[:6] == (f"{plain.score:.4f}" if plain else "")
     assert best.gain == (pytest.approx(best.score - plain.score, abs=2e-6) if plain else None)
@@ -105,7 +106,8 @@ def test_updating_run_by_run_gives_the_bytes_of_a_rebuild_elsewhere(demo, tmp_pa
     assert curves.grid.headers == ["System", "0", "0.2", "0.4"]
     page = (tmp_path / "b/leaderboard/demo/README.md").read_text("utf-8")
     links = re.findall(r"\]\((.+?)\)", page)
-    assert len(links) == 11 and all((tmp_path / "b/leaderboard/demo" / link).is_file() for link in links)
+    assert len(links) == 3 * (3 + 3 * 3) + 2  # a board has 3 files, and each of its entries 3 links
+    assert all((tmp_path / "b/leaderboard/demo" / link).exists() for link in links)
 
 
 def test_a_new_run_recomputes_its_own_board_and_a_repeated_one_nothing(demo, tmp_path, monkeypatch):

@@ -44,7 +44,7 @@ class Ablation:
 def ablations(board: Board, parameters: Sequence[str] = ()) -> list[Ablation]:
     """One for each set and system whose entries differ in these parameters alone, or without them in any."""
     found = []
-    for table in board.tables:
+    for table in (table for table in board.tables if any(row.entry.overrides for row in table.rows)):
         families = defaultdict(list)
         for row in table.rows:
             others = {

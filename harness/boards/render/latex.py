@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from harness.boards.board import Board, Gain, Ranking, Row, newest_first
 from harness.boards.render.ablation import NOT_SET, Ablation, ablations
+from harness.boards.render.glossary import MARKS
 from harness.boards.render.noise_curves import noise_curves
-from harness.boards.render.tables import MARKS, bare_label, conditions, heading, one_line
+from harness.boards.render.tables import bare_label, conditions, heading, one_line
 from harness.errors import HarnessError
 from harness.names import match
 

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Sequence
 
 from tabulate import tabulate
 
@@ -15,25 +14,29 @@ from harness.boards.render.tables import (
 from harness.results.spreadsheet import csv_text
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_SPECIAL = re.compile(r"[\\`*\[\]|<>&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|(?<=^\d)[.)](?= )")
 NOTEBOOK_ROWS = 30
 
 
 def markdown(text: str) -> str:
     """Text that Markdown shows as it is. An underscore inside a word needs no escape."""
-    special = r"[\\`*\[\]|<>&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|(?<=^\d)[.)](?= )"
-    return re.sub(special, lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), one_line(text))
-
-
-def tabulated(grid: TextTable, headers: Sequence[str], rows: Sequence[Sequence[str]], form: str) -> str:
-    alignment = ["right" if numeric else "left" for numeric in grid.numeric]
-    return tabulate(rows, headers, form, disable_numparse=True, colalign=alignment)
+    return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0], f"\\{found[0]}"), one_line(text))
 
 
 def markdown_table(grid: TextTable) -> str:
-    def shown(cell: TableCell) -> str:
-        return f"[{markdown(cell.text)}]({cell.link})" if cell.link else markdown(cell.text)
+    """`tabulate` writes the same, several times as slowly, and every run writes all the pages."""
 
-    return tabulated(grid, [*map(markdown, grid.headers)], [[*map(shown, row)] for row in grid.rows], "pipe")
+    def shown(cell: TableCell) -> str:
+        text = f"[{markdown(cell.text)}]({cell.link})" if cell.link else markdown(cell.text)
+        return f"{text} · {markdown(cell.note)}" if cell.note else text
+
+    columns = []
+    for header, numeric, *cells in zip(map(markdown, grid.headers), grid.numeric, *grid.rows, strict=True):
+        texts = [*map(shown, cells)]
+        width, pad = max(len(header) + 2, *map(len, texts)), str.rjust if numeric else str.ljust
+        head, *body = (f" {pad(text, width)} " for text in (header, *texts))
+        columns.append([head, pad(":", width + 2, "-"), *body])
+    return "\n".join(f"|{'|'.join(line)}|" for line in zip(*columns, strict=True))
 
 
 def notebook_table(grid: TextTable, title: str) -> str:
@@ -63,7 +66,14 @@ def board_csv(board: Board) -> str:
         for table in board.all_tables
         for row in table.rows
     ]
-    return csv_text(records)
+    if board.competition:
+        teams = [row.entry for table in board.all_tables for row in table.rows]
+        kept = ["set", "rank", "tier", "system", "metric", "score", "margin", *metrics]
+        records = [
+            {name: record[name] for name in kept} | {"team": one_line(entry.team or ""), "received": entry.received}
+            for record, entry in zip(records, teams, strict=True)
+        ]
+    return csv_text(records) if records else "set,rank,tier,system,metric,score\n"
 
 
 def _gain_columns(row: Row) -> dict[str, object]:

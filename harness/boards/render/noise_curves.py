@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 from harness.boards.board import Board, Ranking, Row, newest_first
 from harness.boards.render.tables import TableCell, TextTable, conditions, grid, score_cell
@@ -32,17 +33,21 @@ class Curves:
 
     @property
     def rows(self) -> dict[str, dict[float, Row]]:
-        """By the entry's label, then by the rate. Entries come in their order at the highest rate."""
+        """By the entry's label, then by the rate. Entries come in the order of their mean gap to a rate's best."""
         rows: dict[str, dict[float, Row]] = defaultdict(dict)
-        for rate, table in reversed(self.tables.items()):
+        for rate, table in self.tables.items():
             for row in table.rows:
                 rows[row.entry.label][rate] = row
-        return dict(rows)
+
+        def gap(label: str) -> float:
+            return fmean(abs(row.score - self.tables[rate].rows[0].score) for rate, row in rows[label].items())
+
+        return {label: rows[label] for label in sorted(rows, key=gap)}
 
     @property
     def grid(self) -> TextTable:
         rows = [
-            {"System": TableCell(label)}
+            {"System": TableCell(label, series=label)}
             | {f"{rate:g}": score_cell(own[rate]) if rate in own else TableCell("") for rate in self.rates}
             for label, own in self.rows.items()
         ]

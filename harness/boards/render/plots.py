@@ -1,39 +1,34 @@
 """Plots as SVG. A template draws them, in about a millisecond each and with the same bytes on every machine."""
 
 import math
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from statistics import median
 
-from harness.boards.board import Ranking, Row
-from harness.boards.render.noise_curves import Curves
-from harness.boards.render.tables import one_line
+from harness.boards.render.tables import TableCell, TextTable, one_line
 from harness.boards.render.templates import template
+from harness.systems import BASELINE
 
-WIDTH, LINE = 440, 18
-# Okabe and Ito's colours, which stay apart for colour-blind readers. A second round of series is dashed and hollow.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-MOST_SERIES, MOST_ROWS = 2 * len(COLOURS), 25
-TIMES = {0.01: "0.01 s", 0.1: "0.1 s", 1: "1 s", 10: "10 s", 60: "1 min", 600: "10 min", 3600: "1 h", 36000: "10 h"}
+WIDTH, LINE, LETTER = 440, 19, 7
+# The first six are Okabe and Ito's, which stay apart for colour-blind readers. All show on white and on near black.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#9343bc", "#84bc04", "#be296a", "#7f7fff"),
+    *("#7d7100", "#00cca3", "#cf7ffd", "#9c5a4d", "#ff6d6b", "#008801", "#a19500", "#5e58d8", "#ac9cda", "#73639d"),
+    *("#009bba", "#0e7f7c", "#808080"),
+)
+MOST_ROWS = 40
+# Below the median, a gap of this many typical deviations sets off those who are far behind.
+FAR_BEHIND = 2
 
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    low: float
-    high: float
-    ticks: dict[float, str]
-
-    def onto(self, start: float, end: float) -> Callable[[float], float]:
-        return lambda value: round(start + (value - self.low) / (self.high - self.low) * (end - start), 1)
+Points = list[tuple[float, float]]
 
 
-def _axis(title: str, values: Sequence[float]) -> Axis:
-    """An axis with at most seven round ticks that takes in all the values."""
-    span = max(max(values) - min(values), 0.001)
-    step = next(step for power in range(-4, 9) for unit in (1, 2, 5) if (step := unit * 10.0**power) >= span / 5)
-    first = math.floor(round(min(values) / step, 6))
-    last = max(math.ceil(round(max(values) / step, 6)), first + 1)
-    return Axis(title, first * step, last * step, {n * step: f"{n * step:g}" for n in range(first, last + 1)})
+def colours_of(labels: Iterable[str]) -> dict[str, str]:
+    """A colour for each name. Plain names are served before variants, and the plain baseline is grey."""
+    others = sorted(set(labels) - {BASELINE}, key=lambda label: (label.endswith(")"), label))
+    return dict(zip(others, cycle(COLOURS[:-1]))) | {BASELINE: COLOURS[-1]}
 
 
 def short(label: str, most: int) -> str:
@@ -41,118 +36,117 @@ def short(label: str, most: int) -> str:
     return label if len(label) <= most else f"{label[: most - 1]}…"
 
 
-def _caption(title: str, shown: int, of: int) -> str:
-    return title if shown >= of else f"{title} (best {shown} of {of})"
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    ticks: dict[float, str]
+
+    @classmethod
+    def over(cls, values: Sequence[float], most_ticks: int = 6) -> "Axis":
+        """An axis that takes in all the values, with round ticks."""
+        pad = max(max(values) - min(values), 0.001) * 0.04
+        low, high = min(values) - pad, max(values) + pad
+        steps = (unit * 10.0**power for power in range(-5, 300) for unit in (1, 2, 5))
+        step = next(step for step in steps if step >= (high - low) / most_ticks)
+        ticks = range(math.ceil(low / step), math.floor(high / step) + 1)
+        return cls(low, high, {n * step: f"{n * step:g}" for n in ticks})
+
+    def place(self, value: float, start: float = 0, end: float = 100) -> float:
+        """Where a value lies between `start` and `end`. One beyond the axis lies at its edge."""
+        return round(start + min(max((value - self.low) / (self.high - self.low), 0), 1) * (end - start), 1)
 
 
-def _height(series: int) -> int:
-    """Of a plot of lines, with its legend."""
-    return 288 + math.ceil(series / 2) * LINE
+@dataclass(frozen=True)
+class Bars:
+    """How a column of values with intervals is drawn: in its cells on the web, and as a panel of a plot."""
+
+    axis: Axis
+    reference: float | None
+    """Where a line is drawn: at no gain, or at the plain baseline's score."""
+    tested: bool
+    """Whether the points are hollow unless they differ significantly from the reference."""
+
+    @classmethod
+    def fit(
+        cls, cells: Sequence[TableCell], reference: float | None, lower_is_better: bool = False, tested: bool = False
+    ) -> "Bars":
+        """The axis leaves out those far behind the rest, which would squeeze all others into a corner."""
+        spans = [(cell.value, cell.margin or 0) for cell in cells if cell.value is not None]
+        middle, sign = median(value for value, _ in spans), 1 if lower_is_better else -1
+        typical = max(median(abs(value - middle) for value, _ in spans), median(margin for _, margin in spans))
+        ends, reach = [], middle
+        for value, margin in sorted(spans, reverse=not lower_is_better):
+            if sign * (value - reach) <= FAR_BEHIND * typical:
+                reach = value if sign * (value - reach) > 0 else reach
+                ends += [value + side * min(margin, 2 * FAR_BEHIND * typical) for side in (-1, 1)]
+        return cls(Axis.over(ends + ([] if reference is None else [reference]), 4), reference, tested)
+
+    def beyond(self, value: float) -> str:
+        """An arrow for a value that is off the axis."""
+        return "◂" if value < self.axis.low else "▸" if value > self.axis.high else ""
 
 
-def _lines(title: str, x: Axis, y: Axis, series: dict[str, list[tuple[float, float]]], diagonal: bool = False) -> str:
-    box = {"left": 56, "right": WIDTH - 22, "top": 34, "bottom": 234}
-    across, up = x.onto(box["left"], box["right"]), y.onto(box["bottom"], box["top"])
+def interval_plot(title: str, grid: TextTable, bars: Mapping[str, Bars], colours: Mapping[str, str], foot: str) -> str:
+    """A line for each of the table's first rows, and a panel for each column in `bars`."""
+    rows = grid.records[:MOST_ROWS]
+    names = [next(cell for cell in row.values() if cell.series) for row in rows]
+    labels = [short(cell.text, 34) for cell in names]
+    left, panel = 24 + LETTER * max(map(len, labels)), 190 if len(bars) > 1 else 310
+    width = left + panel * len(bars)
+    title += f" (the first {len(rows)} of {len(grid.rows)})" if len(rows) < len(grid.rows) else ""
+    titles, feet = _wrapped(title, width), _wrapped(foot, width)
+    top = 26 + LINE * (len(titles) + 1)
+    return template("intervals.svg").render(
+        titles=titles,
+        feet=feet,
+        width=width,
+        height=top + LINE * (len(rows) + len(feet)) + 36,
+        box={"left": left, "top": top, "bottom": top + LINE * len(rows), "panel": panel, "line": LINE},
+        rows=list(zip(labels, (colours[cell.series] for cell in names), rows, strict=True)),
+        panels=bars,
+    )
+
+
+def line_plot(title: str, x: str, y: str, series: Mapping[str, Points], colours: Mapping[str, str]) -> tuple[str, int]:
+    """The plot and its height. A line that lies on an earlier one is dashed, so that both show."""
+    across, up = (Axis.over([point[at] for points in series.values() for point in points]) for at in (0, 1))
+    if x == "epoch":
+        across = Axis(across.low, across.high, {at: text for at, text in across.ticks.items() if text.isdigit()})
+    titles, columns = _wrapped(title, WIDTH), 1 if max(map(len, series)) > 27 else 2
+    top = 20 + LINE * len(titles)
+    left, right, bottom = 60, WIDTH - 16, top + 200
+    lines = [
+        [(across.place(a, left, right), up.place(b, bottom, top)) for a, b in points] for points in series.values()
+    ]
     drawn = [
         {
-            "label": short(label, 28),
-            "colour": COLOURS[at % len(COLOURS)],
-            "hollow": at >= len(COLOURS),
-            "points": [(across(a), up(b)) for a, b in points],
-            "legend": (24 + at % 2 * 208, box["bottom"] + 56 + at // 2 * LINE),
+            "label": short(label, 56),
+            "colour": colours[label],
+            "points": points,
+            "covers": points in lines[:at],
+            "legend": (24 + at % columns * 208, bottom + 56 + at // columns * LINE),
         }
-        for at, (label, points) in enumerate(series.items())
+        for at, (label, points) in enumerate(zip(series, lines, strict=True))
     ]
-    return template("plot.svg").render(
-        box,
-        title=short(title, 60),
-        width=WIDTH,
-        height=_height(len(series)),
-        x=x.title,
-        y=y.title,
-        x_ticks=[(across(value), text) for value, text in x.ticks.items()],
-        y_ticks=[(up(value), text) for value, text in y.ticks.items()],
-        series=drawn,
-        diagonal=diagonal,
-    )
+    height = bottom + 54 + math.ceil(len(series) / columns) * LINE
+    box = {"left": left, "right": right, "top": top, "bottom": bottom}
+    facts = {"titles": titles, "width": WIDTH, "height": height, "x": x, "y": y, "across": across, "up": up}
+    return template("lines.svg").render(facts | box, series=drawn), height
 
 
-def interval_plot(table: Ranking) -> str:
-    rows = table.rows[:MOST_ROWS]
-    spans = [(row.score - (row.margin or 0), row.score, row.score + (row.margin or 0)) for row in rows]
-    labels = [short(row.entry.label, 26) for row in rows]
-    box = {
-        "left": 24 + 7 * max(map(len, labels)),
-        "right": WIDTH - 22,
-        "top": 34,
-        "bottom": 34 + LINE * (len(rows) + 1),
-    }
-    direction = "lower" if table.lower_is_better else "higher"
-    axis = _axis(f"{table.metric}, {direction} is better", [value for span in spans for value in span])
-    across = axis.onto(box["left"], box["right"])
-    heights = [box["top"] + LINE * (at + 1) for at in range(len(rows))]
-    colours = [COLOURS[0] if row.tier == 1 else COLOURS[-1] for row in rows]
-    return template("plot.svg").render(
-        box,
-        title=short(_caption(f"{table.name}: 95% intervals, tier 1 in blue", len(rows), len(table.rows)), 60),
-        width=WIDTH,
-        height=box["bottom"] + 44,
-        x=axis.title,
-        x_ticks=[(across(value), text) for value, text in axis.ticks.items()],
-        y_ticks=list(zip(heights, labels, strict=True)),
-        intervals=[(y, colour, *map(across, span)) for y, colour, span in zip(heights, colours, spans, strict=True)],
-    )
-
-
-def compute_plot(table: Ranking) -> str | None:
-    timed = [(row, math.log10(max(row.seconds, 0.1))) for row in table.rows if row.seconds is not None]
-    shown = timed[:MOST_SERIES]
-    if not shown:
-        return None
-    low, high = min(time for _, time in shown) - 0.6, max(time for _, time in shown) + 0.6
-    ticks = {math.log10(seconds): text for seconds, text in TIMES.items() if low <= math.log10(seconds) <= high}
-    return _lines(
-        _caption(f"{table.name}: score against compute", len(shown), len(timed)),
-        Axis("compute time, log scale", round(low, 3), round(high, 3), ticks),
-        _axis(table.metric, [row.score for row, _ in shown]),
-        {row.entry.label: [(round(time, 3), row.score)] for row, time in shown},
-    )
-
-
-def calibration_plot(table: Ranking) -> str | None:
-    rows: list[Row] = [row for row in table.rows if row.calibration]
-    series = {row.entry.label: row.calibration for row in rows[:MOST_SERIES]}
-    if not series:
-        return None
-    values = [1.0, *(value for points in series.values() for point in points for value in point)]
-    title = _caption(f"{table.name}: calibration", len(series), len(rows))
-    return _lines(title, _axis("confidence", values), _axis("gold share of that class", values), series, diagonal=True)
-
-
-def noise_plot(curves: Curves) -> str:
-    shown = list(curves.rows.items())[:MOST_SERIES]
-    series = {label: [(rate, rows[rate].score) for rate in sorted(rows)] for label, rows in shown}
-    scores = [score for points in series.values() for _, score in points]
-    title = _caption(curves.title, len(series), len(curves.rows))
-    return _lines(title, _axis("noise rate", curves.rates), _axis(curves.metric, scores), series)
-
-
-def curve_plots(panels: dict[str, dict[str, list[tuple[float, float]]]]) -> str:
+def curve_plots(panels: Mapping[str, Mapping[str, Points]]) -> str:
     """Plots by epoch, two to a row. Each panel has a title and the points of each entry."""
-    drawn, height = [], 0
-    for title, series in panels.items():
-        shown = dict(list(series.items())[:MOST_SERIES])
-        if points := [point for own in shown.values() for point in own]:
-            axis = _axis("epoch", [epoch for epoch, _ in points])
-            whole = Axis(
-                axis.title, axis.low, axis.high, {at: text for at, text in axis.ticks.items() if text.isdigit()}
-            )
-            drawn.append(
-                _lines(_caption(title, len(shown), len(series)), whole, _axis("", [y for _, y in points]), shown)
-            )
-            height = _height(len(shown))
+    colours = colours_of(label for series in panels.values() for label in series)
+    drawn = [line_plot(title, "epoch", "", series, colours) for title, series in panels.items() if any(series.values())]
+    height = max((own for _, own in drawn), default=0)
     groups = [
-        f'<g transform="translate({at % 2 * WIDTH} {at // 2 * height})">{each}</g>' for at, each in enumerate(drawn)
+        f'<g transform="translate({at % 2 * WIDTH} {at // 2 * height})">{plot}</g>'
+        for at, (plot, _) in enumerate(drawn)
     ]
     size = f'width="{min(len(drawn), 2) * WIDTH}" height="{math.ceil(len(drawn) / 2) * height}"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{"".join(groups)}</svg>\n'
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(one_line(text), int((width - 24) / LETTER))

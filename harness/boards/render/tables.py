@@ -2,42 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from harness.boards.board import Board, Gain, Ranking, Row
 from harness.results.manifest import Entry, Setting, slug
-from harness.systems import BASELINE
 
-OWN_MODEL = "own model"
-MARKS = {
-    "annotators": "uses the annotators' ids",
-    "outside": "predictions made elsewhere, which were only rescored here",
-    OWN_MODEL: "trains or prompts a model of its own, which the profile does not limit",
-    "project": "the project's own result, which came with the package",
-    "suite": "also trains on the suite's other sets",
-    "trusted": "uses the trusted set",
-}
-# By profile and protocol.
-PROFILES = {
-    ("quick", 1): "train a small network on the same frozen encoders",
-    ("deep", 1): "train the top layers of the same encoders",
-    ("quick", 2): "train a small network that attends over the tokens of the same frozen encoders",
-    ("deep", 2): "train some layers of the same encoders, for the summary token alone",
-}
-READING = (
-    "Rank is by score. Tiers are bands of the ranking: a new one starts at the first entry that is significantly worse "
-    "than one in the current tier, with Holm's correction at 5%. ± gives the 95% interval over items and seeds, and "
-    "sd the spread of the seeds. "
-    f"Gain is over the system's control, which is {BASELINE}, the plain baseline, unless another is named. "
-    "Positive is better, and * marks a gain whose interval, paired by item and by seed, leaves out 0."
-)
+PUBLISHED = "Published figures, from other set-ups and not ranked with ours"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class TableCell:
     text: str
     value: float | None = None
     """What a column of numbers is sorted by."""
+    margin: float | None = None
+    """Half the width of the value's interval."""
     link: str | None = None
+    """Where it leads in Markdown."""
+    anchor: str | None = None
+    """Where it leads in index.html."""
+    note: str = ""
+    """Smaller words that go with the text."""
+    series: str = ""
+    """The label of the entry that it names, which has a colour."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +36,17 @@ class TextTable:
     rows: list[list[TableCell]]
     numeric: list[bool] = field(default_factory=list)
 
+    @property
+    def records(self) -> list[dict[str, TableCell]]:
+        return [dict(zip(self.headers, row, strict=True)) for row in self.rows]
+
 
 def grid(title: str, rows: Sequence[dict[str, TableCell]], without: Sequence[str] = ()) -> TextTable:
     """A table of the columns that are not empty."""
     names = dict.fromkeys(name for row in rows for name in row)
     headers = [name for name in names if name not in without and any(name in row and row[name].text for row in rows)]
-    cells = [[row.get(name, TableCell("")) for name in headers] for row in rows]
+    empty = TableCell("")
+    cells = [[row.get(name, empty) for name in headers] for row in rows]
     return TextTable(
         title, headers, cells, [any(c.value is not None for c in column) for column in zip(*cells, strict=True)]
     )
@@ -77,14 +69,20 @@ def duration(seconds: float | None) -> TableCell:
     return TableCell(f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h", seconds)
 
 
-def conditions(setting: Setting) -> str:
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M}"
+
+
+def conditions(setting: Setting, noise: bool = True) -> str:
     """A board's conditions in words. Its name leaves out protocol 1, but a reader needs to see it."""
-    profile, *others = setting.conditions
+    profile, *others = (word for word in setting.conditions if noise or word != setting.noise)
     return ", ".join([profile, *(["protocol 1"] if setting.protocol == 1 else []), *others])
 
 
 def heading(board: Board) -> str:
-    return conditions(board.setting)
+    if not board.competition:
+        return conditions(board.setting)
+    return board.setting.phase or f"{board.setting.split} results"
 
 
 def gain_cell(gain: Gain | None) -> TableCell:
@@ -112,26 +110,46 @@ def _gain_columns(rows: Sequence[Row]) -> list[dict[str, TableCell]]:
 
 
 def score_cell(row: Row) -> TableCell:
-    return TableCell(f"{row.score:.2f}" if row.margin is None else f"{row.score:.4f} ± {row.margin:.4f}", row.score)
+    text = f"{row.score:.2f}" if row.margin is None else f"{row.score:.4f} ± {row.margin:.4f}"
+    return TableCell(text, row.score, row.margin)
 
 
-def ranking_grid(table: Ranking, without: Sequence[str] = ()) -> TextTable:
-    rows = [
-        {
-            "Rank": number(row.rank, "d"),
-            "Tier": number(row.tier, "d"),
-            "System": TableCell(row.entry.label),
-            table.metric: score_cell(row),
+def name_cell(entry: Entry) -> TableCell:
+    label = entry.label
+    return TableCell(label, series=label)
+
+
+def team_cells(entry: Entry) -> dict[str, TableCell]:
+    return {"Team": TableCell(entry.team or "(the organisers)", series=entry.label), "Entry": TableCell(entry.system)}
+
+
+def received_cell(entry: Entry) -> TableCell:
+    return TableCell(moment(entry.received) if entry.received else "")
+
+
+def ranking_grid(table: Ranking, without: Sequence[str] = (), teams: bool = False) -> TextTable:
+    """A competition's, with `teams`, has no word of controls, budgets or marks."""
+
+    def cells(row: Row, gains: dict[str, TableCell]) -> dict[str, TableCell]:
+        place = {"Rank": number(row.rank, "d"), "Tier": number(row.tier, "d")}
+        score = {table.metric: score_cell(row)}
+        others = {name: number(row.metrics.get(name)) for name in table.columns}
+        if teams:
+            return place | team_cells(row.entry) | score | others | {"Received": received_cell(row.entry)}
+        return {
+            **place,
+            "System": name_cell(row.entry),
+            **score,
             **gains,
-            **{name: number(row.metrics.get(name)) for name in table.columns},
+            **others,
             "Seeds": TableCell(f"{row.seeds}" + ("" if row.spread is None else f" (sd {row.spread:.4f})"), row.seeds),
             "Trials": number(row.entry.trials, "d"),
             "Compute": duration(row.seconds),
             "Marks": TableCell(", ".join(row.marks)),
             "Encoders": TableCell(", ".join(name.rpartition("/")[2] for name in row.encoders)),
         }
-        for row, gains in zip(table.rows, _gain_columns(table.rows), strict=True)
-    ]
+
+    rows = list(map(cells, table.rows, _gain_columns(table.rows)))
     direction = "lower" if table.lower_is_better else "higher"
     return grid(f"{table.name}: {table.metric} on {table.items:,} items, {direction} is better", rows, without)
 
@@ -143,12 +161,11 @@ def overview_grid(boards: Sequence[Board]) -> TextTable:
         for table in [board.overall] if board.overall else board.tables:
             name = board.setting.page + ("" if table.name == board.setting.task else f"/{table.name}")
             best = table.rows[0]
-            baseline = (
-                best if best.is_baseline else best.control_among([r for r in table.rows if r.is_baseline], BASELINE)
-            )
+            baseline = best if best.is_baseline else best.baseline_among(table.rows)
+            anchor = board.setting.board + ("" if board.overall else f"/{slug(table.name)}")
             rows.append(
                 {
-                    "Task": TableCell(name, link=f"{slug(board.setting.page)}/README.md"),
+                    "Task": TableCell(name, link=f"{slug(board.setting.page)}/README.md", anchor=anchor),
                     "Board": TableCell(heading(board)),
                     "Metric": TableCell(table.metric),
                     "Best": TableCell(best.entry.label),
@@ -161,18 +178,6 @@ def overview_grid(boards: Sequence[Board]) -> TextTable:
     return grid("", rows)
 
 
-def side_grids(board: Board) -> list[TextTable]:
-    """What the methods found, and the published figures."""
-    found = [
-        {"Set": TableCell(table.name if len(board.tables) > 1 else ""), "System": TableCell(row.entry.label)}
-        | {name: number(value, ",.0f" if value >= 100 else ".3g") for name, value in row.findings.items()}
-        for table in board.tables
-        for row in table.rows
-        if row.findings
-    ]
-    return [each for each in (grid("What the methods found in train", found), published_grid(board)) if each.rows]
-
-
 def published_grid(board: Board) -> TextTable:
     rows: dict[tuple[str, str, str], dict[str, TableCell]] = {}
     for figure in board.published:
@@ -182,52 +187,7 @@ def published_grid(board: Board) -> TextTable:
             "Source": TableCell(figure.source),
         }
         rows.setdefault((figure.system, figure.metric, figure.source), names)[figure.set] = number(figure.value, ".3f")
-    return grid("Published figures, from other set-ups and not ranked with ours", list(rows.values()))
-
-
-def notes(board: Board) -> list[str]:
-    """What a reader must know about this board in particular."""
-    setting, rows = board.setting, [row for table in board.tables for row in table.rows]
-    used, lines = {mark for row in rows for mark in row.marks}, []
-    limited = any(row.encoders and not {"outside", OWN_MODEL} & {*row.marks} for row in rows)
-    if limited and (what := PROFILES.get((setting.profile, setting.protocol))):
-        who = "systems run here" + (f", except those marked {OWN_MODEL}," if OWN_MODEL in used else "")
-        lines.append(f"Under {setting.profile}, {who} {what}, so the published methods are adaptations.")
-    if setting.protocol == 1 and any(row.entry.trials and not row.entry.outside for row in rows):
-        lines.append("Under protocol 1, one study served all of an entry's seeds, so no interval holds its luck.")
-    if setting.split == "dev":
-        lines.append("These are dev scores, and systems may have been tuned on the same items.")
-    if board.overall:
-        lines.append(
-            "The suite is ordered by mean rank over its sets. Its gains and tiers test the mean of the scores."
-        )
-    if any(row.seeds == 1 and not row.entry.outside for row in rows):
-        lines.append("An entry with one seed is tested on those predictions alone; another run could differ by more.")
-    lines += _missing_controls(board)
-    lines += [f"Marked {mark}: {meaning}." for mark, meaning in MARKS.items() if mark in used]
-    if any(row.entry.plugin for row in rows):
-        lines.append("An entry named as a plugin is a user's own system, and not the built-in one of that name.")
-    return lines + [f"Not ranked: {reason}." for reason in board.unranked]
-
-
-def _missing_controls(board: Board) -> list[str]:
-    """A line for each control that a system names, and that has no row beside it."""
-    lacking: dict[tuple[str, bool], set[str]] = {}
-    for row in (row for table in board.all_tables for row in table.rows if row.entry.controls):
-        for control in row.missing_controls:
-            stood_in = control == row.entry.controls[0] and any(gain.control.startswith(BASELINE) for gain in row.gains)
-            lacking.setdefault((control, stood_in), set()).add(row.entry.system)
-    return [
-        f"{control}, {'the' if stood_in else 'a'} control of {', '.join(sorted(systems))}, is not on the board"
-        + (f", so the gain is over {BASELINE}." if stood_in else ".")
-        for (control, stood_in), systems in sorted(lacking.items())
-    ]
-
-
-def descriptions(boards: Sequence[Board]) -> list[tuple[str, str]]:
-    entries = [row.entry for board in boards for table in board.tables for row in table.rows]
-    named = {bare_label(entry): entry.description for entry in reversed(entries) if entry.description}
-    return sorted(named.items())
+    return grid(PUBLISHED, list(rows.values()))
 
 
 def bare_label(entry: Entry) -> str:
