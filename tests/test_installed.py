@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import shell
+from reviews import decisions_file
 from tiny import votes_file
 
 from harness.boards.board import read_boards
@@ -81,8 +82,10 @@ def test_the_main_job_runs_and_offers_the_sweep_where_the_project_has_no_rows(in
 def test_the_audit_guide_goes_from_a_csv_to_a_report_and_a_model(installed, tmp_path):
     before = votes_file(tmp_path / "my.csv").read_bytes()
     (tmp_path / "new.csv").write_text("text\namber apple door\nbirch brick river\n")
+    decisions_file(tmp_path, tmp_path / "my.csv", {"0": "a", "1": "a"}).rename(tmp_path / "decisions.json")
     printed = follow("audit.md", tmp_path, installed)
-    assert "Likely spam: gus." in printed
+    assert "b is soft-labels on my." in printed
+    assert "Likely spam: gus (agreed" in printed
     assert "Audit of my.csv" in (tmp_path / "audit/report.html").read_text("utf-8")
     assert [row["label"] for row in csv.DictReader(printed.splitlines()[-3:])] == ["a", "b"]
     assert (tmp_path / "my.csv").read_bytes() == before

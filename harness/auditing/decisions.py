@@ -53,7 +53,7 @@ def _read(path: Path, whole: AuditedSet) -> _Decisions:
         raise HarnessError(f"{path} is not valid JSON ({error}). {again}") from error
     if not isinstance(document, dict) or not {"format", "decisions"} <= document.keys():
         raise HarnessError(f"{path} is not a decisions file. {again}")
-    if document["format"] != FORMAT:
+    if isinstance(document["format"], int) and document["format"] > FORMAT:
         raise HarnessError(
             f"{path} has format {shown(document['format'])}, and this Harness reads {FORMAT}. Upgrade it."
         )

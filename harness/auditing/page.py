@@ -29,16 +29,14 @@ def _ranking(panel: AnnotatorReport, whole: AuditedSet) -> list[dict[str, Any]]:
     """Flagged annotators first, and then the least trusted."""
     schema = whole.info.schema
     bias = np.nan_to_num(per_class(panel.bias, schema))
-    evidence = getattr(panel, "evidence", [""] * len(panel.names))  # INTERIM
     return [
         {
             "number": who,
             "name": panel.names[who],
-            "evidence": evidence[who],
             "leaning": (schema.classes[bias[who].argmax()], bias[who].max()),
-            **{name: getattr(panel, name)[who] for name in ("votes", "trust", "agreement", "standing")},
+            **{name: getattr(panel, name)[who] for name in ("votes", "trust", "agreement", "standing", "evidence")},
         }
-        for who in np.lexsort((panel.trust, np.array(evidence) == ""))[:MOST_ANNOTATORS]
+        for who in np.lexsort((panel.trust, np.array(panel.evidence) == ""))[:MOST_ANNOTATORS]
     ]
 
 
@@ -60,8 +58,7 @@ def _labels_and_votes(whole: AuditedSet, found: Judgement, order: np.ndarray) ->
     split, schema = whole.split, whole.info.schema
     votes = split.votes.take(order, len(split))
     by_item, sizes = np.argsort(votes.item, kind="stable"), np.bincount(votes.item)
-    given = getattr(found, "given", found.labels)  # INTERIM
-    kinds = {"given": given, "suggested": found.suggested, "checked": whole.checked, "gold": whole.truth}
+    kinds = {"given": found.given, "suggested": found.suggested, "checked": whole.checked, "gold": whole.truth}
     distinct, numbers = distinct_labels(np.concatenate([*(own[order] for own in kinds.values()), votes.label[by_item]]))
     is_known = distinct[:, 0] != UNKNOWN
     numbers = np.where(is_known, np.cumsum(is_known) - 1, None)[numbers]
@@ -84,8 +81,7 @@ def _data(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: n
     """What the scripts work on. Arrays have a value for each item, in `order`; other lists hold positions in those."""
     items, schema = whole.split.items, whole.info.schema
     by_key = np.argsort(sorted(range(len(items)), key=whole.keys.__getitem__))
-    sample = getattr(found, "sample", whole.drawn)[order]  # INTERIM
-    need = getattr(found, "vote_need", None)  # INTERIM
+    sample, need = found.sample[order], found.vote_need
     is_doubted = ~np.isin(found.verdict, ["", CONFIRMED, CORRECTED]) | (found.conflict > 0)
     columns = {
         "ids": items.ids,
@@ -105,7 +101,7 @@ def _data(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: n
         "fingerprint": whole.fingerprint,
         "kind": schema.kind,
         "classes": schema.classes,
-        "calibrated": summary.get("calibrated", False),  # INTERIM
+        "calibrated": summary["calibrated"],
         "sample": np.argsort(sample)[(sample == 0).sum() :],
         "needVotes": [] if need is None else np.argsort(-need[order], kind="stable")[: summary["need_votes"]].tolist(),
         **{name: None if own is None else np.array(own, object)[order].tolist() for name, own in columns.items()},
@@ -128,16 +124,15 @@ def page(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: np
     data, panel = _data(whole, found, summary, order), found.panel
     payload = json.dumps(data, ensure_ascii=False, separators=(",", ":"), default=np.ndarray.tolist)
     script = "\n".join((PARTS / name).read_text("utf-8") for name in SCRIPTS)
-    interim = {"judgement": " ".join(sentences(summary)[:3]), "next_step": "Review the suspects."}  # INTERIM
     return template("report.html", PARTS).render(
         _classes(whole, found),
         data=data,
         payload=payload.replace("<", "\\u003c"),  # so that no text can close the element that holds it
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        facts=interim | summary,
+        facts=summary,
         sentences=sentences(summary),
-        counts={"sample": (~whole.is_checked[order][data["sample"]]).sum(), "suspects": sum(data["doubted"])},
+        suspects=sum(data["doubted"]),
         verdicts=list(filter(None, dict.fromkeys(data["verdicts"]))),
         splits=list(dict.fromkeys(whole.splits)),
         commands=_commands(whole, source),

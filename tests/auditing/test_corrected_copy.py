@@ -315,3 +315,22 @@ def test_what_cannot_be_copied_says_why_and_writes_nothing(tmp_path):
         with pytest.raises(harness.HarnessError, match=message):
             harness.correct(source, given_file, out=out)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_json_lines_that_were_not_checked_stay_as_they_were_written(end):
+    lines = ['{"text":"a","label":1,"n":1.50}', "", '{ "text": "b", "label": 0 }', '{"text": "\\u00e9", "label": 0}']
+    Path("my.jsonl").write_bytes(end.join(lines).encode())
+    lines[3] = f'{{"text": "\\u00e9", "label": 1, "{BEFORE}": "0"}}'
+    assert Path(corrected("my.jsonl", {"3": "1"})).read_bytes() == end.join(lines).encode()
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "before-decisions"])
+def test_an_earlier_releases_edited_sheet_keeps_its_edits_and_its_splits_and_can_be_corrected(release):
+    sheet = Path(__file__).parent / "sheets" / f"items-{release}.csv"  # i1 was changed to good, and i9 deleted
+    whole = load_whole(sheet)
+    assert (len(whole.split), np.compress(whole.is_checked, whole.split.items.ids).tolist()) == (14, ["i1"])
+    assert harness.load_task(sheet).identity == "b7419d20a4"  # as the release before decisions gave it
+    copy = corrected(sheet, {"i0": "ok"})
+    assert_same_splits_but(copy, sheet, {"i0": "ok", "i1": "good"})
+    assert opened(copy).set_index("id").loc["i0", ["text", "label"]].tolist() == ["'=dull thing number 0", "ok"]

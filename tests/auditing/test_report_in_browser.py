@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from reviews import decisions_file
+from shell import bash
 
 import harness
 
@@ -21,11 +22,11 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def report(visit, profiles):
+def report(visit):
     """Audits a table and opens its report."""
 
-    def opened(table, view="all", out=".", width=1200, **options):
-        done = harness.audit(table, out=out, profile=profiles["quick"], **options)
+    def opened(table, view="all", width=1200, **options):
+        done = harness.audit(table, **options)
         return visit(done.folder / "report.html", f"#{view}", width)
 
     return opened
@@ -109,7 +110,7 @@ def test_a_bulk_action_covers_every_page_but_not_the_sample_and_is_one_step_to_u
     page.check("#select")
     page.click("#bulk [value=l]")
     page.keyboard.type("goo\n")
-    chosen = items["id"][(items["label"] == "bad") & items.get("sample", pd.Series(np.nan, items.index)).isna()]
+    chosen = items["id"][(items["label"] == "bad") & items["sample"].isna()]
     assert len(chosen) > 50
     assert decided(page) == dict.fromkeys(chosen, "good")
     page.click("#undo")
@@ -162,7 +163,12 @@ def test_a_browser_that_keeps_nothing_says_so(report):
 def test_users_text_stays_text_and_every_view_fits_a_phone(report):
     table = crowd(30, np.array([f"{HOSTILE}{n}" for n in range(3)]))
     table = table.assign(text="مرحبا " + table["id"] + HOSTILE + "w" * 200, annotator=HOSTILE + table["annotator"])
-    page = report(table.assign(id=table["id"] + HOSTILE), width=390, reading={"kind": "single"})
+    page = report(
+        table.assign(id=table["id"] + HOSTILE),
+        width=390,
+        reading={"kind": "single"},
+        probabilities=np.full((30, 3), 1 / 3),
+    )
     page.fill("[name=search]", "ONERROR=alert(1)")
     assert set(page.locator("mark").all_text_contents()) == {"onerror=alert(1)"}
     assert page.locator(".text").first.evaluate("text => getComputedStyle(text).direction") == "rtl"
@@ -186,3 +192,61 @@ def test_the_graph_has_whole_names_and_its_caption_counts_what_is_drawn(report):
         assert len(name.text_content()) == 16
         for start, size in (("x", "width"), ("y", "height")):
             assert frame[start] <= box[start] <= frame[start] + frame[size] - box[size]
+
+
+def test_a_crowds_page_shows_a_spammers_evidence_and_the_items_that_need_a_vote(report):
+    page = report(crowd(), "annotators")
+    assert page.text_content(".ranking .flagged") == "likely spam: answered bad on all 300"
+    page.click("#tabs [value=votes]")
+    need = pd.read_csv("audit/items.csv").set_index("id")["vote_need"]
+    assert need[ids(page)].tolist() == need.nlargest(len(ids(page))).tolist() != []
+
+
+def test_a_review_goes_from_the_report_to_a_second_audit_and_the_corrected_file(visit, tmp_path):
+    truth = pd.Series(CLASSES[np.arange(400) % 3], [f"r{n}" for n in range(400)])
+    is_wrong, doubted = np.arange(400) % 5 == 0, np.arange(400) % 50 == 1  # the model errs on the doubted ones
+    table = pd.DataFrame({"id": truth.index, "note": "kept, as it is", "text": "review " + truth.index})
+    table["label"] = CLASSES[(np.arange(400) + is_wrong) % 3]
+    table.to_csv("my file.csv", index=False)
+    np.save("model.npy", 0.85 * np.eye(3)[(np.arange(400) + doubted) % 3] + 0.05)
+    original = Path("my file.csv").read_bytes()
+
+    def run(command):
+        done = bash(command, tmp_path)
+        assert done.returncode == 0, done.stderr
+
+    def check(page, count):
+        """Gives the next items their true labels."""
+        for _ in range(count):
+            (id_,) = ids(page, ".current")
+            press(page, str(list(CLASSES).index(truth[id_]) + 1))
+            yield id_
+
+    run("harness audit 'my file.csv' --probabilities model.npy")
+    page = visit(tmp_path / "audit/report.html", width=1200)
+    assert "not known yet" in page.text_content(".judgement")
+    page.click("button:text('Check the sample')")
+    assert page.locator(".card .accept, .card .verdict").count() == 0
+    sample = [*check(page, 60)]
+    page.reload()
+    sample += check(page, 40)
+    assert page.is_visible("#sample-done")
+    download(page)
+    run(page.locator("#saved pre").first.text_content() + " --probabilities model.npy")
+
+    wrong = json.loads(Path("audit/summary.json").read_text())["wrong"]
+    assert (wrong["basis"], wrong["checked"]) == ("sample", 100)
+    assert wrong["low"] <= is_wrong.sum() <= wrong["high"]
+    page = visit(tmp_path / "audit/report.html", width=1200)  # a browser that has none of the earlier work
+    assert "95% interval" in page.text_content(".judgement")
+    suspects = [*check(page, int(page.text_content("#tabs [value=suspects] span")))]
+    assert set(suspects) == set(truth.index[is_wrong | doubted]) - set(sample)
+    download(page)
+    run(page.locator("#saved pre").last.text_content())
+
+    copy = pd.read_csv("my file-corrected.csv")
+    assert copy.drop(columns="label_before_audit").equals(table.assign(label=truth.to_numpy()))
+    assert set(copy["id"][copy["label_before_audit"].notna()]) == {*sample, *suspects}
+    assert Path("my file.csv").read_bytes() == original
+    third = harness.audit("my file-corrected.csv", probabilities="model.npy").summary
+    assert (third["corrected"], third["probably_wrong"], third["model_disagrees"]) == (is_wrong.sum(), 0, 0)

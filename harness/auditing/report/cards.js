@@ -46,12 +46,12 @@ function voteLine(item, review) {
 }
 
 function evidence(item) {
-  const verdict = data.verdicts[item], suspicion = data.suspicion[item], gold = data.gold?.[item] ?? null;
+  const verdict = data.verdicts[item], suspicion = data.suspicion[item], gold = data.gold[item];
   const steps = Math.abs([data.given, data.suggested]
     .map(labels => data.classes.indexOf(data.labels[labels[item]][0])).reduce((a, b) => a - b));
   return data.checked[item] !== null ? [span("", "checked in an earlier round")] : [
     verdict && span(suspicion > 0.5 ? "verdict strong" : "verdict", verdict),
-    span("", data.calibrated ? `${percent(suspicion)} likely to be wrong` : `suspicion ${suspicion.toFixed(2)}`),
+    gold === null && span("", data.calibrated ? `${percent(suspicion)} likely to be wrong` : `suspicion ${suspicion.toFixed(2)}`),
     data.kind === "ordinal" && steps > 1 && span("", `the suggestion is ${steps} steps away`),
     data.conflicts[item] > 0 && span("", "the same text also has another label"),
     gold !== null && span("", "gold: ", named(gold)),

@@ -3,9 +3,10 @@
 const PAGE = 50;
 const $ = id => document.getElementById(id);
 const isOpen = item => data.checked[item] === null;
+const needsCheck = item => isOpen(item) && data.gold[item] === null;
 const inSample = new Set(data.sample);
 const VIEWS = {
-  sample: () => data.sample.filter(isOpen),
+  sample: () => data.sample.filter(needsCheck),
   suspects: () => everyItem.filter(item => isOpen(item) && data.doubted[item]),
   votes: () => data.needVotes.filter(isOpen),
   all: () => everyItem,
@@ -83,11 +84,12 @@ const review = {
     [$("previous").disabled, $("next").disabled] = [!first, first + PAGE >= listed.length];
 
     const isChanged = item => decisions.of(item) !== data.given[item], decided = VIEWS.decided();
-    const changed = decided.filter(isChanged).length, done = data.sample.filter(item => decisions.of(item) !== null);
+    const changed = decided.filter(isChanged).length;
+    const done = data.sample.filter(item => decisions.of(item) !== null || !needsCheck(item));
     const counts = { sample: `${done.length}/${data.sample.length}`, decided: numeral(decided.length) };
     for (const tab of $("tabs").children) if (tab.value in counts) tab.lastChild.textContent = counts[tab.value];
     $("sample-done").hidden = done.length < data.sample.length;
-    $("sample-changed").textContent = done.filter(isChanged).length;
+    $("sample-changed").textContent = counted(decided.filter(item => inSample.has(item) && isChanged(item)).length, "label");
     $("tally").textContent = `${numeral(changed)}\u00a0changed, ${numeral(decided.length - changed)}\u00a0confirmed`;
     $("unsaved").textContent = decisions.isDownloaded ? "" : "Not downloaded yet";
     $("not-kept").hidden = decisions.isKept;
@@ -101,8 +103,9 @@ const review = {
   },
 
   go(position, block = "nearest") {
+    const { first } = this;
     this.cursor = Math.max(0, Math.min(position, this.listed.length - 1));
-    this.draw();
+    first === this.first ? this.point(this.listed[this.cursor]) : this.draw();
     $("cards").querySelector(".current")?.focus({ preventScroll: true });
     $("cards").querySelector(".current")?.scrollIntoView({ block });
   },
@@ -149,7 +152,8 @@ const review = {
   undo() {
     const items = this.decisions.undo(), position = items.length === 1 ? this.listed.indexOf(items[0]) : -1;
     say(items.length && `Undid the decision on ${counted(items.length, "item")}.`);
-    position < 0 ? this.draw() : this.go(position);
+    this.draw();
+    if (position >= 0) this.go(position);
   },
 
   showVotesOf(who) {
@@ -248,7 +252,7 @@ function start() {
     reset: () => { $("filters").reset(); review.filter(); },
     unfold: () => $("filters").classList.toggle("unfolded"),
     select: () => { review.selected = new Set(review.selected.size ? [] : review.listed); review.draw(); },
-    begin: () => { review.open(tabs[0]); review.go(review.cursor, "center"); },
+    begin: () => { review.open($("begin").value); review.go(review.cursor, "center"); },
   };
   for (const [id, onclick] of Object.entries(clicks)) $(id).onclick = onclick;
   const onEach = (selector, act) => document.querySelectorAll(selector).forEach(own => { own.onclick = () => act(own); });
@@ -264,7 +268,7 @@ function start() {
     if (!review.decisions.isKept && !review.decisions.isDownloaded) event.preventDefault();
   });
   review.decisions.load();
-  review.open(tabs.includes(asked) ? asked : tabs[0]);
+  review.open(tabs.includes(asked) ? asked : $("begin").value);
 }
 
 start();

@@ -91,7 +91,7 @@ def _dumped(value: Any, before: str, ascii_only: bool) -> str:
 
 def _json(text: str, name: str, edits: Edits) -> Iterator[str]:
     """Of JSON Lines, only the lines that change are written anew."""
-    found = list(documents(name, text))
+    found = list(documents(name, re.sub(r"\r(?!\n)", "\n", text)))  # a lone return ends a line too
     if len(found) == 1:
         records = dict(enumerate(records_of(found[0][2]), 1))
     else:
