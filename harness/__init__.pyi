@@ -27,11 +27,12 @@ from .plugin.lab import Lab
 from .plugin.out_of_fold import out_of_fold
 from .plugin.parameters import from_profile, param
 from .plugin.system import CalibratedSystem, NeuralSystem, System
+from .results.exporting import export
 from .results.kit import kit
 from .results.outside_files import score
-from .results.submit import export
+from .results.pull_request import screen
 from .runner.describe import describe
-from .runner.enter import submit
+from .runner.enter import accept, submit
 from .runner.reproduce import Reproduction, reproduce
 from .runner.run import Result, run
 from .runner.scaffold import new
@@ -83,6 +84,7 @@ __all__ = [
     "Task",
     "TrainingData",
     "Votes",
+    "accept",
     "agreement_graph",
     "audit",
     "check",
@@ -112,6 +114,7 @@ __all__ = [
     "reproduce",
     "run",
     "score",
+    "screen",
     "sharpen",
     "squared_error",
     "submit",

@@ -14,7 +14,7 @@ import shell
 from reviews import decisions_file
 from tiny import votes_file
 
-from harness.boards.board import read_boards
+from harness.boards.board import newest_first, read_boards
 from harness.plugin.tiny_tasks import write_model
 
 ROOT = Path(__file__).parents[1]
@@ -46,7 +46,7 @@ def bash(script, folder, installed):
 def follow(guide, folder, installed):
     """Run a guide's commands word for word, and return what they printed."""
     text = (ROOT / "docs" / guide).read_text("utf-8")
-    for name, code in re.findall(r"Save this as `(.+?)`:\n\n```python\n(.*?)```", text, re.DOTALL):
+    for name, code in re.findall(r"Save this as `(.+?)`:\n\n```\w+\n(.*?)```", text, re.DOTALL):
         (folder / name).write_text(code)
     return bash("".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), folder, installed)
 
@@ -97,12 +97,22 @@ def test_the_guide_to_outside_predictions(installed, tmp_path):
     assert "tf-idf is significantly better" in printed
 
 
-def test_the_guide_for_organisers(installed, tmp_path):
-    follow("organisers.md", tmp_path, installed)
-    rows = own_rows(tmp_path)
-    assert [row.entry.label for row in rows] == ["Organisers: baseline", "Owls: first-try"]
-    assert rows[0].metrics["soft_ce"] == pytest.approx(rows[1].metrics["soft_ce"], abs=0.01)
-    assert not (tmp_path / "participant" / "leaderboard").exists()
+def test_the_guide_for_organisers_holds_two_phases_with_a_late_a_malformed_and_a_forged_entry(installed, tmp_path):
+    printed = follow("organisers.md", tmp_path, installed)
+    evaluation, practice = newest_first(read_boards(tmp_path / "leaderboard").values())
+    assert (practice.setting.phase, practice.tables[0].items, evaluation.tables[0].items) == ("practice", 90, 180)
+    assert {row.entry.team for row in practice.tables[0].rows} == {"Larks", "Owls"}
+    assert re.search(r"Moles.csv: refused\n.*'happy' is no class.*\n.*missing ids", printed)
+    ranked = {row.entry.label: row for row in evaluation.tables[0].rows}
+    assert ranked.keys() == {"Foxes: entry", "Larks: another", "Owls: entry"}
+    forged = ranked["Foxes: entry"]
+    assert (forged.marks, forged.entry.number, forged.entry.received.day) == (["outside"], 1, 12)
+    assert [(each.entry.label, each.late) for each in evaluation.competition.listed] == [
+        ("Larks: first", False),
+        ("Snails: entry", True),
+    ]
+    assert "The forged folder was left off." in printed and '"hidden": true' in printed
+    assert (tmp_path / "kit/private/codabench.zip").is_file() and not (tmp_path / "participant/leaderboard").exists()
 
 
 def test_the_research_guide_goes_from_a_method_and_a_noise_to_a_table_and_a_plot(installed, tmp_path):

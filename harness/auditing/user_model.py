@@ -1,5 +1,6 @@
 """`--probabilities` and `--embeddings`: the output of a user's own model, lined up with the audited items."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,7 +18,7 @@ from harness.data.table.cells import Table, listed
 from harness.data.table.data_files import files_at
 from harness.data.table.formats import from_frame, open_tables
 from harness.data.table.reading import Reading
-from harness.errors import HarnessError
+from harness.errors import Faults, HarnessError
 from harness.progress import note
 from harness.results.prediction_table import ROLES, prediction_in
 from harness.results.predictions import check_prediction, positions, refuse
@@ -77,7 +78,9 @@ def from_probabilities(output: Output, whole: AuditedSet) -> Predict:
     where, schema = "--probabilities", whole.info.schema
     if isinstance(read := _opened(output, where), Table):
         rows, role = _rows(read, whole, where)
-        found = prediction_in(read, rows, schema, role).probabilities
+        soft = replace(whole.info, metric="soft_ce")  # so that labels alone are refused
+        found = prediction_in(read, rows, soft, role, faults := Faults()).probabilities
+        faults.refuse()
     elif _in_order(read, whole, where).shape[1:] != (len(schema.classes),):
         raise HarnessError(f"{where} has the shape {read.shape}. Give a column for each of {listed(schema.classes)}.")
     else:

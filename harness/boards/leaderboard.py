@@ -21,8 +21,10 @@ from harness.errors import HarnessError
 from harness.files import cache_folder, sha256_of, write_text
 from harness.progress import note
 from harness.results import submission as stored
-from harness.results.board_setting import page_names, task_of
+from harness.results.board_setting import page_names, setting_of, task_of
+from harness.results.intake import as_taken_in, take_in
 from harness.results.manifest import Manifest, Setting
+from harness.results.receipts import RECEIPTS, Receipts, folders, now
 from harness.results.scores import gold_of
 from harness.scoring.own_metric import metric_name
 from harness.user_code import names_code
@@ -42,6 +44,7 @@ class Leaderboard:
     """The files that differed from what the submissions give."""
     left: list[str] = field(default_factory=list)
     """Those of them that someone else wrote or edited, and that stay as they are."""
+    _receipts: dict[str, Receipts] = field(default_factory=dict)
     _entries: dict[str, Entries] = field(default_factory=dict)
     _item_values: dict[str, bytes] = field(default_factory=dict)
 
@@ -81,6 +84,8 @@ def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submissi
 
     `saved` is an entry of the board with the probabilities as they are stored, which then need not be read again.
     """
+    if task.phases and not setting.phase:
+        return None
     with stored.lock(out):
         if _stamp(out, task, setting).exists():
             return read_board(out / "leaderboard" / f"{setting.board}.json")
@@ -91,6 +96,7 @@ def update_board(out: Path, task: Task, setting: Setting, saved: stored.Submissi
         if outcome.unverified:
             note(one_line(f"The board was not updated. {outcome.unverified[setting.board]}"))
             return None
+        _write_receipts(out, outcome)
         before = read_boards(out / "leaderboard")
         try:
             _, left = write_pages(out / "leaderboard", before, before | outcome.boards, outcome._item_values)
@@ -111,6 +117,7 @@ def rank(
     metrics: Sequence[Any] = (),
     write: bool = True,
     replace: bool = False,
+    adopt: Sequence[str | Path] = (),
 ) -> Leaderboard:
     """Do what `harness leaderboard` does: recompute the boards from the predictions in `out/submissions`.
 
@@ -120,6 +127,9 @@ def rank(
 
     `metrics` are the files or functions of your own metrics. A board that is ranked by another such metric stays as it
     was, since no code runs unless it is named.
+
+    Outside entries that were merged or copied in get their receipts. Runs get one only if they lie under a path in
+    `adopt`, by which you vouch for them. Writing also releases the hidden scores of each phase that has closed.
     """
     for metric in metrics:
         if not names_code(metric):
@@ -128,6 +138,9 @@ def rank(
     out, source = Path(out), task and str(task)
     if not (out / "submissions").is_dir():
         raise HarnessError(f"{out} has no submissions folder. Make an entry with `harness run`, or give --out.")
+    for path in map(Path, adopt):
+        if not (path.is_dir() and path.resolve().is_relative_to((out / "submissions").resolve())):
+            raise HarnessError(f"--adopt {path}: give {out / 'submissions'}, or a folder in it.")
     tasks: dict[tuple[str, str | None], Task] = {}
     only = None
     if source:
@@ -138,12 +151,14 @@ def rank(
     outcome = Leaderboard()
     with stored.lock(out):
         before = read_boards(out / "leaderboard")
-        names = {f"{path.parent.name}/{path.name}" for path in _folders(out / "submissions", "*/*")} | before.keys()
+        names = {f"{path.parent.name}/{path.name}" for path in folders(out / "submissions", "*/*")} | before.keys()
         asked = [name for name in sorted(names) if not only or name.partition("/")[0] in only]
         if source and not asked:
             raise HarnessError(f"{out / 'submissions'} has no entry for {source}. Enter one with `harness submit`.")
         for name in asked:
-            _recompute(out, name, outcome, tasks, source)
+            _recompute(out, name, outcome, tasks, source, adopt=[*map(Path, adopt)], release=write)
+        if write:
+            _write_receipts(out, outcome)
         outcome.boards = {board.setting.board: board for board in newest_first(outcome.boards.values())}
         kept = {name: board for name, board in before.items() if name not in asked or name in outcome.unverified}
         outcome.changed, outcome.left = write_pages(
@@ -152,9 +167,9 @@ def rank(
     return outcome
 
 
-def _folders(root: Path, pattern: str) -> list[Path]:
-    found = [path for path in sorted(root.glob(pattern)) if path.is_dir()]
-    return [path for path in found if not any(part.startswith(".") for part in path.relative_to(root).parts)]
+def _write_receipts(out: Path, outcome: Leaderboard) -> None:
+    for page, receipts in outcome._receipts.items():
+        receipts.write(out / "submissions" / page)
 
 
 def _recompute(
@@ -164,9 +179,11 @@ def _recompute(
     tasks: dict[tuple[str, str | None], Task],
     source: str | None = None,
     saved: stored.Submission | None = None,
+    adopt: Sequence[Path] = (),
+    release: bool = False,
 ) -> None:
     manifests = {}
-    for path in _folders(out / "submissions" / name, "*"):
+    for path in folders(out / "submissions" / name, "*"):
         try:
             manifest = stored.read_manifest(path)
             if (home := stored.folder(manifest, out)) != path:
@@ -176,27 +193,56 @@ def _recompute(
             outcome.damaged.append(str(error))
     if not manifests:
         return
+    page = name.partition("/")[0]
     try:
-        task, setting = _find_task(out, list(manifests.values()), tasks, source)
+        receipts = outcome._receipts.get(page) or take_in(out, page, adopt)
+    except HarnessError as error:
+        outcome.damaged.append(outcome.unverified.setdefault(name, str(error)))
+        return
+    try:  # a folder without a receipt has no say in where the labels lie
+        leading = [manifest for path, manifest in manifests.items() if receipts.of(path)] or [*manifests.values()]
+        task, setting = _find_task(out, leading, tasks, source)
     except (HarnessError, OSError) as error:
         outcome.unverified[name] = str(error)
         return
+    outcome._receipts[page] = receipts
+    phase = next((phase for phase in task.phases if phase.name == setting.phase), None)
+    scored = dataclasses.replace(task.in_phase(phase), phases=task.phases)
+    project = {} if shipped.is_checkout(out) else shipped.project_entries(setting)
     entries: dict[str, dict[str, ScoredRow]] = {}
     for path, manifest in manifests.items():
+        if task.phases and not (manifest.setting.phase or manifest.entry.outside):
+            continue  # a run is no entry to a competition, and its board would show the hidden scores
         try:
             submission = saved if saved and saved.manifest == manifest else stored.load(path, manifest.setting.split)
-            entries[path.name] = results_of(submission, task, str(path))
+            results = results_of(as_taken_in(submission, path, receipts, task), scored, str(path))
+            if path.name in project and (receipt := receipts.of(path)) and receipt.found:
+                _check_replacing(project[path.name], results, path, out / "leaderboard" / f"{name}.json")
+            entries[path.name] = results
         except (HarnessError, OSError) as error:
             outcome.damaged.append(str(error))
     if not entries:
         return
-    if shipped.is_checkout(out):
-        if shipped.is_public(task):
-            outcome._item_values[name] = shipped.item_values(entries)
-    else:
-        for folder, results in shipped.project_entries(setting).items():
-            entries[folder] = results | entries.get(folder, {})
-    outcome.boards[name], outcome._entries[name] = make_board(task, setting, entries), entries
+    if shipped.is_checkout(out) and shipped.is_public(task):
+        outcome._item_values[name] = shipped.item_values(entries)
+    entries |= {folder: results | entries.get(folder, {}) for folder, results in project.items()}
+    if phase:
+        setting = setting_of(task, out, phase=phase.name)
+        if release and phase.closes and phase.scores == "hidden" and phase.is_over(now()):
+            receipts.released[phase.name] = phase.closes
+    released = bool(phase and phase.is_over(receipts.released.get(phase.name)))
+    outcome.boards[name], outcome._entries[name] = make_board(scored, setting, entries, released), entries
+
+
+def _check_replacing(project: dict[str, ScoredRow], own: dict[str, ScoredRow], path: Path, board: Path) -> None:
+    """A run that was only found there gives other scores than the project's row only if it is on the board already."""
+    rows = [row for table in getattr(read_board(board), "tables", []) for row in table.rows if not row.shipped]
+    differs = any(own[name].row.score != project[name].row.score for name in own.keys() & project.keys())
+    if differs and path.name not in {row.entry.folder for row in rows}:
+        raise HarnessError(
+            f"{path} would replace the project's row, and nothing shows that it was run here. "
+            f"If you vouch for it, run `harness leaderboard --adopt {path}`."
+        )
 
 
 def _find_task(
@@ -230,6 +276,7 @@ def _stamp(out: Path, task: Task, setting: Setting) -> Path:
     package, boards = Path(__file__).parents[1], out / "leaderboard"
     paths = [
         *(out / "submissions" / setting.board).glob("*/*"),
+        (out / "submissions" / setting.board).with_name(RECEIPTS),
         *(boards / setting.board).parent.glob("*"),
         *boards.glob("*.*"),
         *(shipped.shipped_folder() / f"{setting.board}{suffix}" for suffix in (".json", shipped.ITEM_VALUES)),

@@ -1,5 +1,6 @@
 """Writing the files of a leaderboard folder, and never over someone's work."""
 
+import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,10 +31,8 @@ def write_pages(
     files: dict[str, bytes | None] = {name: text.encode() for name, text in site(after.values()).items()}
     files |= {name + ITEM_VALUES: content for name, content in item_values.items()}
     recorded = read_hashes(folder / RECORD)
-    shrunk = any(name not in after or len(after[name].tables) < len(board.tables) for name, board in before.items())
-    former = list(site(before.values())) if before and (shrunk or not recorded) else []
-    gone = [*former, *(name + ITEM_VALUES for name in before if name not in after)]
-    files |= {name: None for name in gone if name not in files and (folder / name).is_file()}
+    former = [] if recorded else [*(site(before.values()) if before else ()), *_named_after_boards(folder)]
+    files |= dict.fromkeys(_left_over(folder, {*former, *recorded} - files.keys(), before, after))
 
     differing = foreign(folder, files, {name: sha256_of(new) for name, new in files.items() if new is not None})
     changed = sorted({*differing, *(name for name in files if not (folder / name).exists())})
@@ -47,6 +46,29 @@ def write_pages(
     for name in left if replace else []:
         note(one_line(f"{folder / name} was kept as {set_aside(folder / name).name}."))
     return changed, sorted(replace_own(folder, files, earlier))
+
+
+def _named_after_boards(folder: Path) -> list[str]:
+    """In a folder as release 0.1.0 left it, the files whose names show that they were made for some board."""
+    if not _looks_ours(folder / "index.html"):
+        return []
+    made = re.compile(r"(quick|deep|paper)([_+].+)?\.(csv|svg)|.+-noise-[0-9a-f]{8}\.svg|README\.md")
+    return [_name(path, folder) for path in folder.glob("*/*") if made.fullmatch(path.name)]
+
+
+def _left_over(folder: Path, names: set[str], before: Mapping[str, Board], after: Mapping[str, Board]) -> list[str]:
+    """Those of the named files that belong to no board any more. One that cannot be read may yet own its task's."""
+    unread = {
+        path.parent
+        for path in folder.glob("*/*.json")
+        if _name(path, folder) in names and _name(path, folder).removesuffix(".json") not in before
+    }
+    found = [_name(path, folder) for path in folder.rglob("*") if path.is_file() and path.parent not in unread]
+    return [name for name in found if name in names and name.removesuffix(ITEM_VALUES) not in after]
+
+
+def _name(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix()
 
 
 def left_alone(folder: Path, names: Sequence[str]) -> str:

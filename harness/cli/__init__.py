@@ -16,6 +16,8 @@ COMMANDS = (
     "sweep",
     "score",
     "submit",
+    "accept",
+    "screen",
     "export",
     "leaderboard",
     "compare",

@@ -16,10 +16,19 @@ def command(
     counts: Annotated[
         Literal["all", "last", "best"] | None, Option("--counts", help="Which of them is ranked.")
     ] = None,
+    codabench: Annotated[
+        bool, Option("--codabench", help="Also write private/codabench.zip, to upload there.")
+    ] = False,
     loading: ScoringFlags,
 ) -> None:
     """Write a shared task's public and private parts."""
     from harness.results.kit import kit
 
-    public, private = kit(task, folder, max_entries=max_entries, counts=counts, **loading)
-    print(f"Give {public} to the participants.\nKeep {private} to yourself: it holds the test labels.")
+    public, private = kit(task, folder, max_entries=max_entries, counts=counts, codabench=codabench, **loading)
+    if (public / "task.toml").exists():
+        print(f"Give {public} to the participants.")
+    else:
+        print(f"{public} has a folder for each phase. Give each to the participants when its phase opens.")
+    print(f"Keep {private} to yourself: it holds the test labels.")
+    if codabench:
+        print(f"Upload {private / 'codabench.zip'} to Codabench.")

@@ -24,6 +24,9 @@ def command(
         list[str] | None, Option("--metric", help="The file of a metric of your own. Repeatable.")
     ] = None,
     replace: Annotated[bool, Option("--replace", help="Rename edited pages to NAME.kept, and write them.")] = False,
+    adopt: Annotated[
+        list[Path] | None, Option("--adopt", help="Vouch for the runs that you copied into this folder. Repeatable.")
+    ] = None,
     form: Format = "text",
     systems: Annotated[str | None, Option("--systems", metavar="A,B", help="The rows of a LaTeX table.")] = None,
     digits: Annotated[int | None, Option("--digits", help="Its decimal places. [default: 3]")] = None,
@@ -43,7 +46,7 @@ def command(
     from harness.cli.terminal import terminal_board
     from harness.progress import note
 
-    found = rank(out, task, metrics=metrics or (), write=not check, replace=replace)
+    found = rank(out, task, metrics=metrics or (), write=not check, replace=replace, adopt=adopt or ())
     boards = found.boards.values()
     if as_json:
         lists = {name: getattr(found, name) for name in ("damaged", "unverified", "changed", "left")}

@@ -87,6 +87,8 @@ ItsTaskFlag = Annotated[str | None, Option("--task", help="The task. [default: a
 SplitFlag = Annotated[
     str | None, Option("--split", help="dev or test. [default: the one that the predictions are for]")
 ]
+PhaseFlag = Annotated[str | None, Option("--phase", help="A competition's phase, by name.")]
+ReceivedFlag = Annotated[str | None, Option("--received", help="When it came, as 2027-01-31T12:00Z. [default: now]")]
 
 
 @contextmanager

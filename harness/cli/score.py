@@ -3,6 +3,7 @@ import json
 from harness.cli.options import (
     ItsTaskFlag,
     JsonFlag,
+    PhaseFlag,
     PredictionsPath,
     ScoringFlags,
     SplitFlag,
@@ -14,6 +15,7 @@ def command(
     path: PredictionsPath,
     task: ItsTaskFlag = None,
     split: SplitFlag = None,
+    phase: PhaseFlag = None,
     loading: ScoringFlags,
     as_json: JsonFlag = False,
 ) -> None:
@@ -21,5 +23,5 @@ def command(
     from harness.cli.terminal import terminal_scores
     from harness.results.outside_files import score
 
-    scores = score(path, task, split, **loading)
+    scores = score(path, task, split, phase=phase, **loading)
     print(json.dumps({"scores": scores}) if as_json else terminal_scores(scores))

@@ -7,7 +7,9 @@ from typer import Option
 from harness.cli.options import (
     JsonFlag,
     OutFlag,
+    PhaseFlag,
     PredictionsPath,
+    ReceivedFlag,
     ScoringFlags,
     SplitFlag,
     TaskFlag,
@@ -21,6 +23,11 @@ def command(
     name: Annotated[str, Option("--name", help="The entry's name on the board.")],
     team: Annotated[str | None, Option("--team", help="Whose entry it is, in a shared task.")] = None,
     description: Annotated[str, Option("--description", help="A line about the system.")] = "",
+    uses: Annotated[
+        list[str] | None, Option("--uses", help="A mark: trusted, annotators, suite or own-model. Repeatable.")
+    ] = None,
+    received: ReceivedFlag = None,
+    phase: PhaseFlag = None,
     split: SplitFlag = None,
     profile: Annotated[str, Option("--profile", help="Which profile's board the entry joins.")] = "quick",
     replace: Annotated[bool, Option("--replace", help="Replace other predictions of the same name.")] = False,
@@ -38,6 +45,9 @@ def command(
         name,
         team=team,
         description=description,
+        uses=uses or (),
+        received=received,
+        phase=phase,
         split=split,
         profile=profile,
         replace=replace,

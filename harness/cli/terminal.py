@@ -1,8 +1,11 @@
 """Tables, boards and comparisons as a terminal shows them."""
 
+import json
 from collections.abc import Mapping, Sequence
 from textwrap import shorten
-from typing import Any
+from typing import Any, NoReturn
+
+from typer import Exit
 
 from tabulate import tabulate
 
@@ -19,6 +22,7 @@ from harness.boards.render.tables import (
     published_grid,
     ranking_grid,
 )
+from harness.results.submit import EntryReport
 
 
 def terminal_table(grid: TextTable) -> str:
@@ -64,3 +68,13 @@ def terminal_comparison(compared: Comparison) -> str:
         blocks += ["\n".join(map(one_line, compared.verdict(name))), table("F1 by class", one["classes"])]
         blocks += [table("Where they differ most", one["items"])] if one["items"] else []
     return "\n\n".join(blocks)
+
+
+def finish_with_reports(reports: Sequence[EntryReport], as_json: bool) -> NoReturn:
+    """Print a line for each entry that was sent, with its faults below it. No line starts with a sender's text."""
+    refused, lines = sum(bool(report.faults) for report in reports), []
+    for report in reports:
+        lines += [one_line(f"* {report.sent}: {report.outcome}"), *(f"  - {one_line(each)}" for each in report.faults)]
+    lines.append(f"In order: {len(reports) - refused}. Refused: {refused}.")
+    print(json.dumps({"entries": [vars(report) for report in reports]}) if as_json else "\n".join(lines))
+    raise Exit(int(refused > 0))

@@ -67,6 +67,8 @@ class Content:
     """If not, ids stand in for the texts."""
     columns: dict[str, list[str]] = field(default_factory=dict)
     """The columns that were read from a table, by role."""
+    cut: tuple[str, ...] = ()
+    """The splits that were cut from train."""
 
 
 def votes_of(item: Sequence[int], annotator: Sequence[str | None], label: Sequence, schema: Schema) -> Votes:

@@ -97,10 +97,12 @@ class Phase(Strict):
     split: Literal["dev", "test"] = "test"
     opens: Moment
     closes: Moment | None = None
-    max_entries: int | None = Field(None, ge=1, description="In place of the task's.")
-    counts: Counts | None = Field(None, description="In place of the task's.")
-    scores: Literal["shown", "hidden"] = Field("shown", description="Before the close.")
-    labels: Literal["private", "public"] = Field("private", description="Whether participants get the split's labels.")
+    max_entries: int | None = Field(default=None, ge=1, description="In place of the task's.")
+    counts: Counts | None = Field(default=None, description="In place of the task's.")
+    scores: Literal["shown", "hidden"] = Field(default="shown", description="Before the close.")
+    labels: Literal["private", "public"] = Field(
+        default="private", description="Whether participants get dev's labels."
+    )
 
     def is_over(self, moment: datetime | None) -> bool:
         return bool(self.closes and moment and moment >= self.closes)
@@ -129,6 +131,8 @@ class Definition(Strict):
         for phase in phases:
             if phase.is_over(phase.opens):
                 raise ValueError(f"{phase.name} must open before it closes")
+            if phase.labels == "public" and phase.split == "test":
+                raise ValueError(f"{phase.name} is on test, whose labels are always private")
             if phase.scores == "hidden" and (not phase.closes or phase.labels == "public"):
                 raise ValueError(f"{phase.name} hides its scores, so it needs `closes` and private labels")
         for first, second in combinations(phases, 2):
@@ -136,8 +140,8 @@ class Definition(Strict):
                 raise ValueError(f"two phases are named {second.name}")
             if not first.is_over(second.opens):
                 raise ValueError(f"{first.name} must close before {second.name} opens, or as it does")
-            if first.split == second.split and (first.labels, second.labels) == ("public", "private"):
-                raise ValueError(f"{first.name} publishes the {first.split} labels, which {second.name} keeps private")
+            if first.split == second.split and first.labels != second.labels:
+                raise ValueError(f"{first.name} and {second.name} are both on dev, so they must agree on `labels`")
         return phases
 
 

@@ -43,6 +43,8 @@ def _write_set(dataset: Dataset, folder: Path, test_labels: bool) -> dict[str, A
         "dev": (dataset.dev.items, dataset.dev, dataset.dev_truth),
         "test": (dataset.test_items, dataset.test if test_labels else None, None),
     }
+    if test_labels and dataset.practice:
+        splits["practice"] = (dataset.practice.items, dataset.practice, None)
     files = {name: f"{info.name}-{name}.jsonl" for name in splits}
     for name, split in splits.items():
         lines = (line.model_dump_json(exclude_defaults=True) + "\n" for line in _lines(*split, info.schema))
@@ -64,8 +66,10 @@ def export_task(task: Task, folder: Path, *, test_labels: bool = True) -> Path:
     Without `test_labels`, a test item keeps its id, texts and annotators' names, and nothing else.
     """
     facts = ("name", "version", "title", "citation", "bibtex", "licence", "identity")
-    rules = ("extra_metrics", "max_entries", "counts")
+    rules = ("extra_metrics", "max_entries", "counts", "teams")
     definition = {"format": FORMAT} | {key: getattr(task, key) for key in (*facts, *rules) if getattr(task, key)}
+    if task.phases:
+        definition["phases"] = [phase.model_dump(exclude_none=True) for phase in task.phases]
     definition["sets"] = {dataset.info.name: _write_set(dataset, folder, test_labels) for dataset in task.sets}
     write_text(folder / "task.toml", tomlkit.dumps(definition))
     return folder / "task.toml"

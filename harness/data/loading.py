@@ -86,7 +86,8 @@ def _dataset(name: str, spec: SetDefinition, content: Content, metric: str | Non
         metric = check_metric(metric, scored, schema)
     truths = (train.labels, dev.labels) if spec.clean else (parts["train"].truth, parts["dev"].truth)
     info = SetInfo(name, schema, language, metric, spec.max_tokens)
-    return Dataset(info, train, dev, test_items, test, *truths, hashes, content.columns)
+    practice = parts["practice"].split if "practice" in parts else None
+    return Dataset(info, train, dev, test_items, test, *truths, hashes, content.columns, content.cut, practice)
 
 
 def _identity(origin: Origin, sets: list[Dataset], limit: int | None, near_duplicates: bool) -> str:
@@ -111,7 +112,12 @@ def _published(definition: Definition) -> tuple[Published, ...]:
 
 
 def _load(
-    origin: Origin, limit: int | None, metric: str | None, given: Content | None = None, exact: bool = False
+    origin: Origin,
+    limit: int | None,
+    metric: str | None,
+    given: Content | None = None,
+    exact: bool = False,
+    stratify: bool = True,
 ) -> Task:
     if exact and origin.builtin:
         origin = replace(origin, definition=origin.definition.model_copy(update={"version": 1}))
@@ -120,7 +126,7 @@ def _load(
     for name in origin.asked:
         spec = definition.sets[name]
         content, hashes = (given, {}) if given else read_set(origin, spec)
-        near_duplicates |= complete(content, spec, limit, origin.source, exact)
+        near_duplicates |= complete(content, spec, limit, origin.source, exact, stratify)
         sets.append(_dataset(name, spec, content, metric, hashes))
         notes += [f"{name}: {note}" if len(definition.sets) > 1 else note for note in content.notes]
     identity = _identity(origin, sets, limit, near_duplicates)
@@ -148,14 +154,15 @@ def _load(
     )
 
 
-def _load_frame(frame: DataFrame, limit: int | None, metric: str | None, keys: dict[str, Any]) -> Task:
+def _load_frame(frame: DataFrame, limit: int | None, metric: str | None, keys: dict[str, Any], stratify: bool) -> Task:
     """A frame is also saved in the cache, so that its board can be rebuilt later."""
     from harness.data.export import export_task
     from harness.data.table.formats import from_frame
     from harness.data.table.reader import from_tables
 
     origin = ad_hoc("frame", "the frame", keys)
-    task = _load(origin, limit, metric, from_tables([("all", from_frame(frame))], origin.definition.sets["frame"]))
+    content = from_tables([("all", from_frame(frame))], origin.definition.sets["frame"])
+    task = _load(origin, limit, metric, content, stratify=stratify)
     info = task.sets[0].info
     saved = export_task(task, cache_folder("data") / f"frame-{task.identity}-{info.metric}-{info.language}")
     return replace(task, board_name=f"frame-{task.identity}", source={"source": str(saved)})
@@ -167,12 +174,14 @@ def load_task(
     limit: int | None = None,
     metric: Any = None,
     reading: Reading | Mapping[str, Any] | None = None,
+    stratify: bool = True,
 ) -> Task:
     """Load a built-in task, `suite/member`, a task's TOML, a data file, `hf:owner/name` or a pandas frame.
 
     `limit` keeps a fixed, stratified part of train, and `metric` replaces the main metric: a name, or a
     [file or function of your own](research.md). `reading` says how to read
     a data file, as in `{"columns": {"text": "body"}, "kind": "ordinal"}`. A task that is loaded already passes through.
+    Unless `stratify` is false, a split that is cut from train keeps the classes' shares.
     """
     if limit is not None and limit < 2:
         raise HarnessError(f"--limit {limit}: keep at least 2 train items.")
@@ -187,8 +196,8 @@ def load_task(
             raise HarnessError(f"The task was loaded with another `{other[0]}`. Give that option to load_task.")
         return source
     if not isinstance(source, str | Path):
-        return _load_frame(source, limit, metric, keys)
-    task = _load(resolve(source, keys), limit, metric)
+        return _load_frame(source, limit, metric, keys, stratify)
+    task = _load(resolve(source, keys), limit, metric, stratify=stratify)
     return replace(task, source=task.source | {"reading": keys}) if keys else task
 
 

@@ -1,6 +1,6 @@
 """Cutting splits, and keeping their texts apart."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import replace
 from hashlib import blake2b
 
@@ -10,6 +10,7 @@ from harness.data.content import SPLITS, Content, Part
 from harness.data.definition import SetDefinition
 from harness.data.items import Items
 from harness.data.labels import ANONYMOUS, Split
+from harness.data.task import Dataset
 from harness.errors import HarnessError
 
 HELD_OUT_SHARE = 0.15
@@ -61,11 +62,28 @@ def stratified(classes: np.ndarray, size: int, order: np.ndarray) -> np.ndarray:
     return np.sort(by_class[np.argsort(progress, kind="stable")[:size]])
 
 
-def _cut(part: Part, keys: np.ndarray, size: int) -> np.ndarray:
-    """A mask of about `size` items, stratified, that holds all or none of the items with any one text."""
+def _usual_size(train: Sized) -> int:
+    return min(HELD_OUT_MOST, round(HELD_OUT_SHARE * len(train)))
+
+
+def _cut(part: Part, keys: np.ndarray, size: int, stratify: bool = True) -> np.ndarray:
+    """A mask of about `size` items that holds all or none of the items with any one text."""
     distinct, first, group = np.unique(keys, return_index=True, return_inverse=True)
     groups = max(1, round(size * len(distinct) / len(keys)))
-    return np.isin(group, stratified(strata(part.split.labels[first]), groups, distinct))
+    return (
+        np.isin(group, stratified(strata(part.split.labels[first]), groups, distinct)) if stratify else group < groups
+    )
+
+
+def with_private_dev(dataset: Dataset) -> Dataset:
+    """The set with its dev split put aside as `practice`, and a new one cut from train."""
+    whole, keys = Part(dataset.train, dataset.train_truth), text_keys(dataset.train.items)
+    cut = _cut(whole, keys, _usual_size(whole))
+    if cut.all():
+        raise HarnessError(f"{dataset.info.name} has too few train items to cut a public dev split. Add more items.")
+    kept, held = whole.take(~cut), whole.take(cut)
+    train, dev = standalone(kept.split, held.split)
+    return replace(dataset, train=train, dev=dev, train_truth=kept.truth, dev_truth=held.truth, practice=dataset.dev)
 
 
 def _drop_overlaps(content: Content, keys: dict[str, np.ndarray], name: str, later: tuple[str, ...]) -> None:
@@ -77,7 +95,9 @@ def _drop_overlaps(content: Content, keys: dict[str, np.ndarray], name: str, lat
         content.parts[name], keys[name] = content.parts[name].take(~seen), keys[name][~seen]
 
 
-def complete(content: Content, spec: SetDefinition, limit: int | None, where: str, exact: bool = False) -> bool:
+def complete(
+    content: Content, spec: SetDefinition, limit: int | None, where: str, exact: bool = False, stratify: bool = True
+) -> bool:
     """Give the content all three splits, with no train text in dev or test, and at most `limit` train items.
 
     Texts that differ only in case or spacing count as one, unless `exact`. Returns whether any were counted so.
@@ -97,9 +117,10 @@ def complete(content: Content, spec: SetDefinition, limit: int | None, where: st
     missing = [name for name in ("test", "dev") if name not in parts and not (name == "test" and content.unlabelled)]
     if (distinct := len(np.unique(keys))) < 2 + len(missing):
         raise HarnessError(f"{where} has too few different texts for train, dev and test: {distinct}. Add more items.")
-    usual = min(HELD_OUT_MOST, round(HELD_OUT_SHARE * len(train)))
+    usual, content.cut = _usual_size(train), tuple(missing)
     for name in missing:
-        cut = _cut(train, keys, dev_size if name == "dev" and dev_size and dev_size < len(train) / 2 else usual)
+        size = dev_size if name == "dev" and dev_size and dev_size < len(train) / 2 else usual
+        cut = _cut(train, keys, size, stratify)
         parts[name], train, keys = train.take(cut), train.take(~cut), keys[~cut]
         notes.append(f"Cut {len(parts[name]):,} {name} items from train.")
     if limit is not None and limit < len(train):

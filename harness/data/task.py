@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +49,10 @@ class Dataset:
     """The SHA-256 of each file read."""
     columns: dict[str, list[str]] = field(default_factory=dict)
     """The columns that were read from a table, by role."""
+    cut: tuple[str, ...] = ()
+    """The splits that the files lack, and that were cut from train."""
+    practice: Split | None = None
+    """In a kit whose dev labels are private: that dev split. `dev` is then a part of the original train."""
 
     @property
     def has_noisy_dev(self) -> bool:
@@ -118,6 +122,19 @@ class Task:
         if name and not phases:
             raise HarnessError(f"{self.name} has no phases, so it has none named {name}.")
         return phases[match(name, phases, "phase")] if name else None
+
+    def in_phase(self, phase: Phase | None) -> Task:
+        """The task as it is in one phase, whose items take the place of test."""
+        if phase is None:
+            return self
+        sets = self.sets
+        if phase.split == "dev":
+            golds = [dataset.dev if dataset.practice is None else dataset.practice for dataset in sets]
+            sets = tuple(
+                replace(dataset, test=gold, test_items=gold.items.alone(), practice=None)
+                for dataset, gold in zip(sets, golds, strict=True)
+            )
+        return replace(self, sets=sets, phases=(phase.model_copy(update={"split": "test", "labels": "private"}),))
 
     def rules(self, phase: Phase | None) -> tuple[int | None, Counts]:
         """How many entries a team may make in a phase, and which of them is ranked."""

@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -18,6 +18,16 @@ _WANTED = (".json", ".parquet", ".tsv", ".csv", ".jsonl", ".xlsx")
 def in_memory(name: str, content: bytes) -> DataFile:
     """One of a submission's files, as the readers of tables take it."""
     return DataFile(name, partial(io.BytesIO, content))
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
+    """A zip of these files, without dates, so that the same files give the same bytes."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name in sorted(files):
+            info = zipfile.ZipInfo(name)
+            info.external_attr = 0o644 << 16
+            archive.writestr(info, files[name], zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
 
 
 def read_files(path: Path) -> dict[str, bytes]:

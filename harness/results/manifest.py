@@ -3,9 +3,9 @@
 import hashlib
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 FORMAT = 2
 PROTOCOL = 2
@@ -68,6 +68,12 @@ class Setting(Record):
     """The split that is ranked. Outside predictions for dev alone have a board of their own."""
     phase: Name | None = None
     """A competition's phase. It has one board, whatever the entries were made with."""
+
+    @model_validator(mode="after")
+    def _plain_in_a_phase(self) -> Self:
+        if self.phase and (self.noise or self.limit or self.metric or self.options or self.split != "test"):
+            raise ValueError("an entry to a phase has the task's own metric and data")
+        return self
 
     @property
     def conditions(self) -> list[str]:

@@ -12,7 +12,7 @@ from harness.data.loading import load_task
 from harness.data.table.formats import open_tables
 from harness.data.table.reading import Reading
 from harness.data.task import Dataset, Task
-from harness.errors import HarnessError
+from harness.errors import Faults, HarnessError
 from harness.names import fold
 from harness.progress import note
 from harness.results import lewidi_files
@@ -38,13 +38,20 @@ def score(
     task: "Source | None" = None,
     split: str | None = None,
     *,
+    phase: str | None = None,
     metric: str | None = None,
     reading: HowToRead = None,
 ) -> Scores:
     """Each set's metrics, averaged over seeds, for a submission, a table of predictions or LeWiDi's files.
 
-    Without `split`, test is scored if there are predictions and labels for it, and otherwise dev.
+    Without `split`, test is scored if there are predictions and labels for it, and otherwise dev. With a
+    competition's `phase`, that phase's items take the place of test.
     """
+    if phase:
+        if task is None:
+            raise HarnessError(f"Say which task has the phase {phase}, with --task.")
+        loaded = load_task(task, metric=metric, reading=reading)
+        task = loaded.in_phase(loaded.phase(phase))
     return visible_scores(*receive(Path(path), task, split, metric=metric, reading=reading), split, str(path))
 
 
@@ -79,14 +86,18 @@ def receive(
         entry = Entry(system="outside", outside=True)
         ours = Submission(Manifest(setting=setting_of(task, Path()), entry=entry, sets=sets), predictions)
     task = as_recorded(ours.manifest.setting, task, str(path))
+    task = task.in_phase(next((each for each in task.phases if each.name == ours.manifest.setting.phase), None))
     covered = {dataset.info.name for dataset in task.sets} & ours.predictions.keys()
     if covered:
         others = set(task.members) - covered
         ours = replace(ours, predictions={name: own for name, own in ours.predictions.items() if name not in others})
     if not splits_of(ours):
         raise HarnessError(f"{path} has dev predictions for some sets and test for others. Choose with --split.")
-    for each in {*splits_of(ours), *filter(None, [split])}:
-        list(checked(ours, task, each, str(path)))
+    faults = Faults()
+    for each in sorted({*splits_of(ours), *filter(None, [split])}):
+        with faults.noted():
+            list(checked(ours, task, each, str(path)))
+    faults.refuse()
     if missing := [dataset.info.name for dataset in task.sets if dataset.info.name not in covered]:
         note(f"{path} has no predictions for {', '.join(missing)}.")
     return ours, task
@@ -147,25 +158,24 @@ def _tables(files: Mapping[str, bytes], path: Path, task: Task, split: str | Non
     if len(files) != 1:
         raise HarnessError(
             f"{path} holds no {MANIFEST}, none of LeWiDi's files, and {len(files)} tables instead of one. "
-            "Give a submission, LeWiDi's files under their official names, or one table of id and probabilities."
+            "Give a submission, LeWiDi's files under their official names, or one table of predictions."
         )
     ((name, content),) = files.items()
     where = str(path if path.name == name else path / name)
     datasets = {dataset.info.name: dataset for dataset in task.sets}
     (table,) = open_tables(in_memory(where, content), Reading())
-    predictions = read_table(table, task, split)
+    predictions = read_table(table, task, split, faults := Faults())
     if unsaid := {name: set(own[""].ids) for name, own in predictions.items() if "" in own}:
         split = split or _which_split(
             {name: datasets[name] for name in unsaid},
             lambda name, items: len(unsaid[name] & set(items.ids)) / len(unsaid[name] | set(items.ids)),
             path,
         )
-    return {
-        name: {
-            side or str(split): read.aligned(
-                items_of(datasets[name], side or str(split)), datasets[name].info.schema, where
-            )
-            for side, read in own.items()
-        }
-        for name, own in predictions.items()
-    }
+    lined_up: BySet = {name: {} for name in predictions}
+    for name, own in predictions.items():
+        for side, read in own.items():
+            with faults.noted():
+                items = items_of(datasets[name], side or str(split))
+                lined_up[name][side or str(split)] = read.aligned(items, datasets[name].info.schema, where)
+    faults.refuse()
+    return lined_up

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from harness.data.labels import Prediction
 from harness.errors import HarnessError
-from harness.results.predictions import Predictions
+from harness.results.predictions import MAX_SEEDS, Predictions
 
 # A probability is stored as its gap: STEPS x ln(the head's highest probability / this one), rounded. That keeps tiny
 # probabilities as precise as large ones (0.025%), down to e^-32, which is below the point where soft_ce clips.
@@ -23,7 +23,6 @@ ODDS_STEPS = 128
 FEW_VALUES = 256
 DEPTHS = {"gaps": 2, "log_odds": 1, "probabilities": 2}
 """The columns that can hold the probabilities, and how deeply their lists nest."""
-MAX_SEEDS = 1000
 MAX_VALUES = 100_000_000
 MAX_UNPACKED = 2**30
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from harness.data.items import Items
 from harness.data.labels import Prediction, Schema
-from harness.errors import HarnessError
+from harness.errors import Faults, HarnessError
+
+MAX_SEEDS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,12 @@ class Predictions:
 
     def aligned(self, items: Items, schema: Schema, where: str) -> Predictions:
         """The same predictions, checked, in the order of `items`."""
-        order = positions(self.ids, items.ids, where)
+        faults = Faults()
+        with faults.noted():
+            order = positions(self.ids, items.ids, where)
+        for one in self.seeds.values() if faults else ():
+            _check_probabilities(one.probabilities, self.ids, where, faults)
+        faults.refuse()
         pair_order = None
         if any(prediction.annotator_labels is not None for prediction in self.seeds.values()):
             assert self.pairs is not None
@@ -94,15 +101,26 @@ def rounding(classes: int) -> float:
     return min(0.005 * classes, 0.02) + 1e-6
 
 
+def _check_probabilities(probabilities: np.ndarray, ids: Sequence[str], where: str, faults: Faults) -> None:
+    finite = np.isfinite(probabilities)
+    sums = np.where(finite, probabilities, np.nan).sum(-1, dtype=np.float64)
+    problems = {
+        "a probability is NaN or infinite": ~finite,
+        "a probability lies outside 0 to 1": finite & ((probabilities < 0) | (probabilities > 1 + 1e-6)),
+        "the probabilities do not sum to 1": abs(sums - 1) > rounding(probabilities.shape[-1]),
+    }
+    for problem, bad in problems.items():
+        with faults.noted():
+            refuse(bad, ids, where, problem)
+
+
 def check_prediction(prediction: Prediction, items: Items, schema: Schema, where: str) -> None:
     """Refuse a prediction that has the wrong shape, is no distribution, or names classes that do not exist."""
     heads, classes = schema.shape
     probabilities = prediction.probabilities
     _check_array(probabilities, "fiub", (len(items), heads, classes), "probabilities (items x heads x classes)", where)
-    refuse(~np.isfinite(probabilities), items.ids, where, "a probability is NaN or infinite")
-    refuse((probabilities < 0) | (probabilities > 1 + 1e-6), items.ids, where, "a probability lies outside 0 to 1")
-    sums = probabilities.sum(-1, dtype=np.float64)
-    refuse(abs(sums - 1) > rounding(classes), items.ids, where, "the probabilities do not sum to 1")
+    _check_probabilities(probabilities, items.ids, where, faults := Faults())
+    faults.refuse()
     if (labels := prediction.labels) is not None:
         _check_array(labels, "iub", (len(items), heads), "hard labels (items x heads, class numbers)", where)
         refuse((labels < 0) | (labels >= classes), items.ids, where, "the hard label is not one of the classes")

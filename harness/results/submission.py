@@ -19,6 +19,7 @@ from harness.results import parquet
 from harness.results.archive import read_files
 from harness.results.manifest import FORMAT, Manifest, slug
 from harness.results.predictions import Predictions
+from harness.results.receipts import Receipts, hashes, read_receipts
 
 MANIFEST = "manifest.json"
 
@@ -53,10 +54,13 @@ def folder(manifest: Manifest, out: Path) -> Path:
     return out / "submissions" / manifest.setting.board / manifest.entry.folder
 
 
-def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
+def save(
+    submission: Submission, out: Path, *, merge: bool = True, receipts: Receipts | None = None, vouch: bool = True
+) -> Path:
     """Write the submission under `out`. With `merge`, sets that the entry already has and this one lacks are kept.
 
-    So are any other files in its folder, such as notes.
+    So are any other files in its folder, such as notes. With `vouch`, it gets a receipt among `receipts`, which by
+    default are its task's as they are stored.
     """
     manifest, path = submission.manifest, folder(submission.manifest, out)
     files = {}
@@ -66,6 +70,7 @@ def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
         if any(ids for kinds in submission.findings.get(name, {}).values() for ids in kinds.values()):
             files[findings] = parquet.write_findings(submission.findings[name])
     with lock(out):
+        receipts = receipts or read_receipts(path.parents[1])
         earlier, sets = _earlier(path), dict(manifest.sets)
         former = [MANIFEST, *(file for name in (earlier.sets if earlier else ()) for file in _file_names(name))]
         if merge and earlier and earlier.setting.identity == manifest.setting.identity:
@@ -76,7 +81,19 @@ def save(submission: Submission, out: Path, *, merge: bool = True) -> Path:
         wanted = {name: None for name in former if name not in merged and (path / name).exists()} | files
         if any(not (path / name).is_file() or (path / name).read_bytes() != new for name, new in wanted.items()):
             _update(path, wanted, _unrecorded(path, former, earlier, whole))
+        if vouch:
+            receipt = receipts.of(path)
+            kept = {name: digest for name, digest in (receipt.sha256 if receipt else {}).items() if name in merged}
+            written = {name: sha256_of(content) for name, content in files.items() if name != MANIFEST}
+            receipts.add(path, whole, dict(sorted((kept | written).items())))
+            receipts.write(path.parents[1])
     return path
+
+
+def is_vouched_for(path: Path, manifest: Manifest, receipts: Receipts) -> bool:
+    """Whether the predictions at `path` are those on its receipt."""
+    receipt, names = receipts.of(path), {file for name in manifest.sets for file in _file_names(name)}
+    return bool(receipt and all(receipt.sha256.get(name) == own for name, own in hashes(path).items() if name in names))
 
 
 def _unrecorded(path: Path, names: list[str], earlier: Manifest | None, new: Manifest) -> dict[str, str]:

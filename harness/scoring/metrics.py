@@ -47,6 +47,8 @@ class Metric:
     kind: str | None = None
     """The one kind of labels that it suits, if not all."""
     needs_annotators: bool = False
+    needs_probabilities: bool = True
+    """If not, it looks only at hard labels."""
     smooth: bool = False
     """Whether it changes smoothly with the probabilities, so that it can choose trials, epochs and the temperature."""
     whole: Callable[[Prediction, Split, Schema], float] | None = None
@@ -80,12 +82,12 @@ def _of_counts(formula: Callable[..., np.ndarray], kind: str | None = None) -> M
         with_all, without = (formula(*part, schema) for part in (total, total - counts))
         return with_all + (len(gold) - 1) * (without.mean() - without)
 
-    return Metric(per_item, lower_is_better=False, kind=kind, whole=whole)
+    return Metric(per_item, lower_is_better=False, kind=kind, needs_probabilities=False, whole=whole)
 
 
 METRICS = {
     "soft_ce": _distance(_soft_ce),
-    "accuracy": Metric(_accuracy, lower_is_better=False),
+    "accuracy": Metric(_accuracy, lower_is_better=False, needs_probabilities=False),
     "f1_micro": _of_counts(f1.micro),
     "f1_macro": _of_counts(f1.macro),
     "f1_weighted": _of_counts(f1.by_support),
@@ -93,7 +95,7 @@ METRICS = {
     "balanced_accuracy": _of_counts(f1.balanced_accuracy, "multi"),
     "manhattan": _distance(lambda predicted, gold: np.abs(predicted - gold).sum(-1)),
     "wasserstein": _distance(_wasserstein, "ordinal"),
-    "annotator_error": Metric(annotator_error, lower_is_better=True, needs_annotators=True),
+    "annotator_error": Metric(annotator_error, lower_is_better=True, needs_annotators=True, needs_probabilities=False),
     "brier": _distance(lambda predicted, gold: np.square(predicted - gold).sum(-1)),
     "ece": _distance(_ece, smooth=False),
 }

@@ -95,3 +95,14 @@ def test_a_board_of_release_010_without_its_submissions_gives_its_means(tmp_path
     frame = load_results(tmp_path).query("metric == 'accuracy'")
     assert frame["seed"].isna().all() and list(frame["system"]) == ["soft-labels", "cl", "prior"]
     assert list(frame["value"]) == pytest.approx([0.6759, 0.5926, 0.35], abs=1e-4)
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_the_files_of_a_board_whose_json_went_with_its_entries_are_stale(recorded, demo, tmp_path):
+    run(demo, tmp_path), run(demo, tmp_path, noise="flip:0.2")
+    shutil.rmtree(tmp_path / "submissions/demo/quick_flip-0.2")
+    for name in ["demo/quick_flip-0.2.json", *([] if recorded else [RECORD])]:
+        (tmp_path / "leaderboard" / name).unlink()
+    assert "demo/quick_flip-0.2.csv" in rank(tmp_path, write=False).changed
+    rank(tmp_path)
+    assert not list(tmp_path.glob("leaderboard/demo/*flip*")) and not rank(tmp_path, write=False).changed

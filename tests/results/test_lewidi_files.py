@@ -12,11 +12,12 @@ from harness.data.labels import Schema
 from harness.data.loading import load_task
 from harness.errors import HarnessError
 from harness.results.archive import in_memory
+from harness.results.exporting import export
 from harness.results.lewidi_files import read_2023, read_2025
 from harness.results.outside_files import receive, score
 from harness.results.scores import score_submission
 from harness.results.submission import load, save
-from harness.results.submit import as_outside, enter, export
+from harness.results.submit import as_outside, enter
 
 
 def test_real_files_enter_rank_and_export_with_their_known_scores(samples, tmp_path):

@@ -171,3 +171,26 @@ def test_replacing_an_entry_counts_towards_the_teams_limit(table, demo, tmp_path
     with pytest.raises(HarnessError, match="all 2 entries"):
         entered(table, task, tmp_path, "third", team="owls")
     entered(table, task, tmp_path, team="Larks")
+
+
+def test_labels_alone_are_enough_only_where_the_metric_needs_no_probabilities(table, demo, tmp_path):
+    table.assign(label="Neutral")[["id", "label"]].to_csv(tmp_path / "p.csv", index=False)
+    assert score(tmp_path / "p.csv", demo)["demo"]["accuracy"] == np.mean(demo.sets[0].test.labels == 1)
+    with pytest.raises(HarnessError, match="labels alone are not enough"):
+        score(tmp_path / "p.csv", "demo", metric="soft_ce")
+
+
+@given(
+    st.sets(st.sampled_from(["is no number", "NaN", "do not sum", "unknown ids", "'angry' is no class"]), min_size=1)
+)
+def test_every_kind_of_fault_in_a_table_is_named_and_no_other(demo, tmp_path_factory, faults):
+    rows = [[name, "0.2", "0.3", "0.5", "neutral"] for name in demo.sets[0].test_items.ids]
+    spoilt = {"is no number": (1, "x"), "NaN": (2, "nan"), "do not sum": (3, "0.9"), "unknown ids": (0, "other")}
+    spoilt["'angry' is no class"] = (4, "angry")
+    for row, fault in enumerate(sorted(faults)):
+        rows[row][spoilt[fault][0]] = spoilt[fault][1]
+    path = tmp_path_factory.mktemp("table") / "p.csv"
+    path.write_text("\n".join(["id,negative,neutral,positive,label", *map(",".join, rows)]))
+    with pytest.raises(HarnessError) as error:
+        score(path, demo)
+    assert {fault for fault in spoilt if fault in str(error.value)} == faults

@@ -1,0 +1,1 @@
+"""A competition bundle for Codabench, and the scoring program in it."""
