@@ -17,6 +17,8 @@ from harness.errors import HarnessError
 AGGREGATES = ("tmv", "majority", "dawid-skene", "mace", "crowdlab")
 DISSENT = 0.3
 """People disagree where this share of the trust is against the top label: one vote of three, not one of four."""
+TEXT_WEIGHT = 0.3
+"""The text's own say beside a crowd's posterior, since a whole crowd can be wrong."""
 LEAST_COMPARED = 100
 """With so many items that have several votes, annotators can be compared, however many others have one."""
 
@@ -112,8 +114,10 @@ def weigh(whole: AuditedSet, aggregate: str | None, predict: Predict | None, is_
     is_crowd = bool(votes.max() > 1 and (has_several_votes(split) or (votes > 1).sum() >= LEAST_COMPARED))
     if is_crowd or text is None:
         truth = suspicion.from_a_crowd(split, skill := _skill(whole, panel), schema, logits)
-        # People who erred independently would leave the fewest wrong labels.
-        expected = (1 - (suspicion.from_a_crowd(split, skill, schema, logits, (0,)) * own).sum(-1)).max(1).sum()
+        truth = truth if text is None else truth + TEXT_WEIGHT * (text - truth)
+        # People who erred independently would leave the fewest wrong labels. Only compared votes show how many.
+        apiece = 1 - (suspicion.from_a_crowd(split, skill, schema, logits, (0,)) * own).sum(-1)
+        expected = apiece[votes > 1].max(1).sum() if (votes > 1).sum() >= LEAST_COMPARED else 0
         least = expected / 2 - 2 * np.sqrt(expected)
     else:
         truth = np.stack([suspicion.from_one_label(soft[:, at], votes, given[:, at], text[:, at]) for at in heads], 1)

@@ -8,6 +8,7 @@ import numpy as np
 from harness.auditing.annotators import CONTRARY, PERSPECTIVE, SPAM, TOO_FEW
 from harness.auditing.audited_set import AuditedSet
 from harness.auditing.checked_sample import FEWEST
+from harness.auditing.sheets import per_class
 from harness.auditing.verdicts import NEEDS_VOTE, VERDICTS, Judgement
 from harness.crowd.agreement import agreement
 from harness.data.content import UNKNOWN
@@ -28,7 +29,7 @@ def summarise(whole: AuditedSet, found: Judgement, encoder: str | None) -> dict[
     split, schema, panel = whole.split, whole.info.schema, found.panel
     gold = whole.truth[:, 0] != UNKNOWN
     known = gold | whole.is_checked
-    unlearnt = found.unlearnt.any(1) if schema.kind == "multi" else found.unlearnt[0]
+    unlearnt = per_class(found.unlearnt, schema)
 
     def who(standing: str) -> list[str]:
         return [panel.names[at] for at in np.argsort(panel.trust) if panel.standing[at] == standing] if panel else []
@@ -151,7 +152,7 @@ def sentences(facts: dict[str, Any]) -> list[str]:
         f"Texts that occur with different labels: {conflicts:,}." if conflicts else "",
         f"The model could not learn {listed(unlearnt, 6)}, so its view of such labels is weak." if unlearnt else "",
         *_annotators(facts),
-        f"Another vote would help most on {needy:,} items, those with the highest `vote_need`." if needy else "",
+        f"Another vote would help most on {needy:,} items, those with the highest vote_need." if needy else "",
         f"The consensus is by {facts['aggregate']}." if crowd and facts["stated"] < items else "",
         f"The column `label` overrides the votes of {facts['stated']:,} items." if facts["stated"] else "",
         f"The model is {facts['encoder']}." if facts["encoder"] else "There are no texts, so votes alone decide.",

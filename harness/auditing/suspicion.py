@@ -86,16 +86,18 @@ def from_one_label(soft: np.ndarray, votes: np.ndarray, labels: np.ndarray, prob
     return found
 
 
-def _vote_evidence(split: Split, skill: np.ndarray, schema: Schema, hard: float) -> np.ndarray:
+def _vote_evidence(split: Split, skill: np.ndarray, schema: Schema, hard: float, looks: np.ndarray) -> np.ndarray:
     """Items x heads x classes: the log-likelihood of an item's votes if that class is the true one.
 
     A vote is careful with its annotator's skill, and otherwise drawn from all votes. Careful votes give the true
     class, but a share `hard` of the items also have a decoy, which wins over some of them. So people err together.
+    The decoy is drawn from what the item `looks` like, items x heads x classes, and may be the true class itself.
     """
     votes, (items, heads, classes), base = split.votes, split.soft.shape, _shares(split.soft)
     # Two careful votes on a hard item part a third of the time, so the same kappa takes more skill.
     skill = (skill / np.sqrt(1 - hard / 3)).clip(0, MOST_SKILL)[votes.annotator]
-    found = np.empty(split.soft.shape)
+    found, others = np.empty(split.soft.shape), 1 - np.eye(classes)
+    near = 4.0 ** -np.maximum(steps(schema), steps(schema)[0, 1])  # on a scale, decoys lie near the true class
     for head in range(heads):
         label = votes.label[:, head]
         cells, odds = votes.item.astype(np.int64) * classes + label, skill / (1 - skill) / base[head, label]
@@ -103,13 +105,12 @@ def _vote_evidence(split: Split, skill: np.ndarray, schema: Schema, hard: float)
             part: np.bincount(cells, np.log1p(part * odds), items * classes).reshape(items, classes)
             for part in (1, *PULLS)
         }
-        decoys = base[head] * 4.0 ** -np.maximum(steps(schema), steps(schema)[0, 1])  # on a scale they lie near
-        decoys *= hard * (1 - np.eye(classes)) / decoys.sum(1, keepdims=True)
-        total = support[1] + np.log1p(-decoys.sum(1))
+        rate = hard / (looks[:, head] @ near)
+        total = support[1] + np.log1p(-rate * (looks[:, head] @ (near * others)))
         for pull in PULLS if hard else ():
             top = support[pull].max(1, keepdims=True)
-            lured = np.log((np.exp(support[pull] - top) @ decoys.T / len(PULLS)).clip(1e-300)) + top
-            total = np.logaddexp(total, support[1 - pull] + lured)
+            lured = rate / len(PULLS) * ((np.exp(support[pull] - top) * looks[:, head]) @ (near * others))
+            total = np.logaddexp(total, support[1 - pull] + np.log(lured.clip(1e-300)) + top)
         found[:, head] = total + np.bincount(votes.item, np.log1p(-skill))[:, None]
     return found
 
@@ -123,7 +124,8 @@ def from_a_crowd(
     """
     base = np.log(_shares(split.soft))
     prior = base if logits is None else log_softmax(base + SHARPEN * (logits - base), -1)
-    joints = (prior + _vote_evidence(split, skill, schema, share) for share in hard)
+    looks = np.exp(np.broadcast_to(base, split.soft.shape) if logits is None else logits)
+    joints = (prior + _vote_evidence(split, skill, schema, share, looks) for share in hard)
     return softmax(max(joints, key=lambda joint: logsumexp(joint, -1).sum()), -1)
 
 

@@ -73,8 +73,7 @@ def conclude(whole: AuditedSet, evidence: Evidence) -> Judgement:
     labels, actual = (np.where(whole.is_checked[:, None], whole.checked, each) for each in (given, whole.truth))
     known, steps, classes = actual[:, 0] != UNKNOWN, suspicion.steps(schema), strata(given)
     off = steps[given, actual].max(1) * known
-    against = truth * suspicion.gravity(schema)[given]
-    doubt = against.sum(-1).max(1)
+    doubt = (truth * suspicion.gravity(schema)[given]).sum(-1).max(1)
 
     sample = whole.drawn if whole.drawn.any() else checked_sample.draw(doubt, given)
     basis, rows = checked_sample.representative(sample, known, whole.truth[:, 0] != UNKNOWN, doubt, classes)
@@ -87,10 +86,10 @@ def conclude(whole: AuditedSet, evidence: Evidence) -> Judgement:
         wrong, far = (checked_sample.count_wrong(basis, rows, known, off > least, doubt) for least in (0, 1))
         far_wrong = far if (steps == 1).any() else None
         truth = checked_sample.recalibrated(truth, own, right, seen, doubt)
-        against = truth * (1 - own)
         noise = np.einsum("nht,nhg->htg", np.where(known[:, None, None], right, truth), own, optimize=True)
         noise /= noise.sum(-1, keepdims=True).clip(1e-12)
 
+    against = truth * (steps[given] > 0)
     by_head = against.sum(-1)
     rival = np.where((by_head > 0.5) | (by_head == by_head.max(1, keepdims=True)), against.argmax(-1), given)
     doubt = np.where(known, (actual != labels).any(1), doubt).round(6)
@@ -102,7 +101,7 @@ def conclude(whole: AuditedSet, evidence: Evidence) -> Judgement:
         (WRONG, (doubt > 0.5) & (steps[given, rival].max(1) > 1), rival),
         (NEAR, doubt > 0.5, rival),
         (DISAGREE, evidence.contested, labels),
-        (DOUBTED, (predicted != given).any(1), predicted),
+        (DOUBTED, steps[given, predicted].max(1) > 1, predicted),
     ]
     # Doubt that is left after many votes is the item's own, and one more will not lift it.
     need = 2 * (1 - (evidence.truth**2).sum(-1)).max(1) / np.sqrt(np.bincount(whole.split.votes.item)) * ~known
