@@ -14,6 +14,7 @@ from harness.auditing import output_folder
 from harness.auditing.audited_set import load_whole
 from harness.auditing.decisions import Paths, with_decisions
 from harness.auditing.evidence import AGGREGATES
+from harness.auditing.next_commands import next_commands
 from harness.auditing.page import page
 from harness.auditing.sheets import annotators_sheet, items_sheet, spreadsheet
 from harness.auditing.summary import opening, sentences, summarise
@@ -21,6 +22,7 @@ from harness.auditing.user_model import Output, from_embeddings, from_probabilit
 from harness.auditing.verdicts import judge
 from harness.boards.render.tables import one_line
 from harness.data.content import UNKNOWN
+from harness.data.definition import reading_keys
 from harness.data.table.reading import Reading
 from harness.errors import HarnessError
 from harness.files import check_writable
@@ -88,7 +90,15 @@ def audit(
         found, name = judge(whole, aggregate, None), None
     summary = summarise(whole, found, name)
     items, annotators = items_sheet(whole, found), annotators_sheet(whole, found)
-    report = page(whole, found, summary, items.index.to_numpy(), source)
+    options: dict[str, Any] = {
+        "ignore_gold": ignore_gold,
+        "aggregate": aggregate,
+        "encoder": encoder,
+        "profile": profile,
+    }
+    options |= {"probabilities": probabilities, "embeddings": embeddings, "out": out != Path() and out}
+    commands = next_commands(source, reading_keys(reading), options, whole.is_own_table)
+    report = page(whole, found, summary, items.index.to_numpy(), commands)
     texts = {output_folder.ITEMS: spreadsheet(items), output_folder.REPORT: report}
     texts |= {} if annotators is None else {output_folder.ANNOTATORS: spreadsheet(annotators)}
     folder = output_folder.free_folder(out, whole.hashes)

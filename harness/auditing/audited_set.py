@@ -48,8 +48,8 @@ class AuditedSet:
     """For each item, its place, from 1, in the sample that an earlier audit drew, or 0."""
     checked_at: np.ndarray | None = None
     """For each item, when a decisions file says that it was checked, in milliseconds since 1970, or 0."""
-    is_own_table: bool = False
-    """Whether it came from the user's own table, of which a corrected copy can be made."""
+    is_own_table: bool = True
+    """Whether it came from the user's own table or frame, of which a corrected copy can be made."""
 
     @property
     def split_names(self) -> list[str] | None:

@@ -51,7 +51,8 @@ class Correction:
             AFTER: f"The votes are as they were, and the column {AFTER} has the checked labels.",
         }
         where = shlex.quote(self.copy) if isinstance(self.copy, str) else "the frame"
-        counts = f"Labels changed: {self.changed:,}. Confirmed: {self.confirmed:,}."
+        counts = f"Of {self.changed + self.confirmed:,} checked labels, {self.changed:,} differ from the given label"
+        counts += " or the majority of the votes." if AFTER in self.added else "."
         return "\n".join([counts, *(columns[name] for name in self.added), f"The copy is {where}."])
 
 
@@ -145,7 +146,7 @@ def correct(
     is_frame, keys, before = not isinstance(source, str | Path), reading_keys(reading), load_whole(source, reading)
     if is_frame and out is not None:
         raise HarnessError("A frame's copy is returned as `copy`, and not written. Leave `out` out.")
-    if not (is_frame or before.is_own_table):
+    if not before.is_own_table:
         raise HarnessError(
             f"{source} is not a table of your own, so there is no file to copy. Run `harness audit` on it with "
             "--decisions: the items.csv of that audit has the corrected labels, and is a task."

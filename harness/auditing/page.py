@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from harness.auditing.agreement_plot import agreement_plot
 from harness.auditing.annotators import AnnotatorReport
 from harness.auditing.audited_set import AuditedSet, distinct_labels
 from harness.auditing.decisions import FORMAT
+from harness.auditing.next_commands import Command
 from harness.auditing.sheets import per_class
 from harness.auditing.summary import sentences
 from harness.auditing.verdicts import CORRECTED, Judgement
@@ -23,6 +23,8 @@ from harness.data.table.audit_sheet import CONFIRMED
 PARTS = Path(__file__).with_name("report")
 SCRIPTS = ("decisions.js", "cards.js", "review.js")
 MOST_CLASSES, MOST_ANNOTATORS = 30, 500
+FEWEST_NEEDY = 20
+"""So many items are listed for another vote even where none needs one badly."""
 
 
 def _ranking(panel: AnnotatorReport, whole: AuditedSet) -> list[dict[str, Any]]:
@@ -81,7 +83,8 @@ def _data(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: n
     """What the scripts work on. Arrays have a value for each item, in `order`; other lists hold positions in those."""
     items, schema = whole.split.items, whole.info.schema
     by_key = np.argsort(sorted(range(len(items)), key=whole.keys.__getitem__))
-    sample, need = found.sample[order], found.vote_need
+    sample, need = found.sample[order], np.zeros(len(items)) if found.vote_need is None else found.vote_need[order]
+    needy = max(summary["need_votes"] or 0, min(FEWEST_NEEDY, np.count_nonzero(need)))
     is_doubted = ~np.isin(found.verdict, ["", CONFIRMED, CORRECTED]) | (found.conflict > 0)
     columns = {
         "ids": items.ids,
@@ -103,24 +106,16 @@ def _data(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: n
         "classes": schema.classes,
         "calibrated": summary["calibrated"],
         "sample": np.argsort(sample)[(sample == 0).sum() :],
-        "needVotes": [] if need is None else np.argsort(-need[order], kind="stable")[: summary["need_votes"]].tolist(),
+        "needVotes": np.argsort(-need, kind="stable")[:needy].tolist(),
         **{name: None if own is None else np.array(own, object)[order].tolist() for name, own in columns.items()},
         **_labels_and_votes(whole, found, order),
     }
 
 
-def _commands(whole: AuditedSet, source: object) -> list[tuple[str, str, str]]:
-    """What to do with a decisions file: each step's purpose, and its command before and after the file's name."""
-    again, copy = "To audit again, with what you checked:", "To get a copy of your data with the corrected labels:"
-    if not isinstance(source, str | Path):
-        return [(again, 'harness.audit(frame, decisions="', '")'), (copy, 'harness.correct(frame, "', '").copy')]
-    typed = shlex.quote(str(source))
-    commands = [(again, f"harness audit {typed} --decisions ", ""), (copy, f"harness correct {typed} ", "")]
-    return commands if whole.is_own_table else commands[:1]
-
-
-def page(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: np.ndarray, source: object) -> str:
-    """`order` has the items' positions, most suspect first. `source` is the data as the user named it."""
+def page(
+    whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: np.ndarray, commands: list[Command]
+) -> str:
+    """`order` has the items' positions, most suspect first."""
     data, panel = _data(whole, found, summary, order), found.panel
     payload = json.dumps(data, ensure_ascii=False, separators=(",", ":"), default=np.ndarray.tolist)
     script = "\n".join((PARTS / name).read_text("utf-8") for name in SCRIPTS)
@@ -135,7 +130,7 @@ def page(whole: AuditedSet, found: Judgement, summary: dict[str, Any], order: np
         suspects=sum(data["doubted"]),
         verdicts=list(filter(None, dict.fromkeys(data["verdicts"]))),
         splits=list(dict.fromkeys(whole.splits)),
-        commands=_commands(whole, source),
+        commands=commands,
         ranking=_ranking(panel, whole) if panel else [],
         graph=agreement_plot(panel) if panel else None,
     )

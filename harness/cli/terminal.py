@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from textwrap import shorten
 from typing import Any, NoReturn
 
-from typer import Exit
-
 from tabulate import tabulate
+from typer import Exit
 
 from harness.boards.board import Board
 from harness.boards.comparison import Comparison

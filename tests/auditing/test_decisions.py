@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reviews import decisions_file
 
-from harness import HarnessError
+from harness import HarnessError, audit
 from harness.auditing.audited_set import load_whole
 from harness.auditing.decisions import with_decisions
 
@@ -76,3 +76,16 @@ def test_a_file_of_another_kind_is_refused(tmp_path):
             checked(tmp_path / "other.json")
     with pytest.raises(HarnessError, match="Could not read"):
         checked(tmp_path / "absent.json")
+
+
+def test_a_sheet_carries_the_sample_and_the_checks_made_in_a_report_or_a_spreadsheet(tmp_path):
+    votes = pd.concat(TABLE.drop(columns="text").assign(annotator=who) for who in ("ann", "bo"))
+    decisions = decisions_file(tmp_path, votes, {"p": "a", "q": "c"}, sample=[{"id": "u"}, {"id": "p"}])
+    sheet = audit(votes, decisions=decisions, out=tmp_path).folder / "items.csv"
+    rows = pd.read_csv(sheet).set_index("id")
+    rows.loc["r", "verdict"], rows.loc["s", "label"] = "confirmed", "b"
+    rows.to_csv(sheet)
+    assert checked([], sheet) == {"p": "a", "q": "c", "r": "c", "s": "b"}
+    again = audit(sheet, out=tmp_path).items.set_index("id")
+    assert again["verdict"][[*"pqrs"]].tolist() == ["confirmed", "corrected"] * 2
+    assert again["sample"].dropna().to_dict() == {"u": 1, "p": 2}

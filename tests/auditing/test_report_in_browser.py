@@ -207,7 +207,8 @@ def test_a_review_goes_from_the_report_to_a_second_audit_and_the_corrected_file(
     is_wrong, doubted = np.arange(400) % 5 == 0, np.arange(400) % 50 == 1  # the model errs on the doubted ones
     table = pd.DataFrame({"id": truth.index, "note": "kept, as it is", "text": "review " + truth.index})
     table["label"] = CLASSES[(np.arange(400) + is_wrong) % 3]
-    table.to_csv("my file.csv", index=False)
+    table.rename(columns={"text": "what's said"}).to_csv("my file.csv", index=False)
+    reading = {"columns": {"text": "what's said"}}
     np.save("model.npy", 0.85 * np.eye(3)[(np.arange(400) + doubted) % 3] + 0.05)
     original = Path("my file.csv").read_bytes()
 
@@ -222,7 +223,7 @@ def test_a_review_goes_from_the_report_to_a_second_audit_and_the_corrected_file(
             press(page, str(list(CLASSES).index(truth[id_]) + 1))
             yield id_
 
-    run("harness audit 'my file.csv' --probabilities model.npy")
+    harness.audit("my file.csv", probabilities="model.npy", reading=reading)
     page = visit(tmp_path / "audit/report.html", width=1200)
     assert "not known yet" in page.text_content(".judgement")
     page.click("button:text('Check the sample')")
@@ -232,7 +233,7 @@ def test_a_review_goes_from_the_report_to_a_second_audit_and_the_corrected_file(
     sample += check(page, 40)
     assert page.is_visible("#sample-done")
     download(page)
-    run(page.locator("#saved pre").first.text_content() + " --probabilities model.npy")
+    run(page.locator("#saved pre").first.text_content())
 
     wrong = json.loads(Path("audit/summary.json").read_text())["wrong"]
     assert (wrong["basis"], wrong["checked"]) == ("sample", 100)
@@ -244,9 +245,19 @@ def test_a_review_goes_from_the_report_to_a_second_audit_and_the_corrected_file(
     download(page)
     run(page.locator("#saved pre").last.text_content())
 
-    copy = pd.read_csv("my file-corrected.csv")
+    copy = pd.read_csv("my file-corrected.csv").rename(columns={"what's said": "text"})
     assert copy.drop(columns="label_before_audit").equals(table.assign(label=truth.to_numpy()))
     assert set(copy["id"][copy["label_before_audit"].notna()]) == {*sample, *suspects}
     assert Path("my file.csv").read_bytes() == original
-    third = harness.audit("my file-corrected.csv", probabilities="model.npy").summary
+    third = harness.audit("my file-corrected.csv", probabilities="model.npy", reading=reading).summary
     assert (third["corrected"], third["probably_wrong"], third["model_disagrees"]) == (is_wrong.sum(), 0, 0)
+
+
+def test_gold_needs_no_check_and_is_accepted_in_bulk(report):
+    table = crowd(30).assign(gold=lambda table: np.where(table["id"] < "i010", "good", table["label"].iloc[0]))
+    page = report(table, "")
+    assert page.locator("#tabs [value=sample]").count() == 0
+    page.check("#select")
+    press(page, "a")
+    items = pd.read_csv("audit/items.csv").set_index("id").query("label != gold")
+    assert decided(page) == items["gold"].to_dict() != {}

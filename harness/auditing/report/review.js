@@ -4,7 +4,7 @@ const PAGE = 50;
 const $ = id => document.getElementById(id);
 const isOpen = item => data.checked[item] === null;
 const needsCheck = item => isOpen(item) && data.gold[item] === null;
-const inSample = new Set(data.sample);
+const inSample = new Set(data.sample.filter(item => data.gold[item] === null));
 const VIEWS = {
   sample: () => data.sample.filter(needsCheck),
   suspects: () => everyItem.filter(item => isOpen(item) && data.doubted[item]),
@@ -106,8 +106,9 @@ const review = {
     const { first } = this;
     this.cursor = Math.max(0, Math.min(position, this.listed.length - 1));
     first === this.first ? this.point(this.listed[this.cursor]) : this.draw();
-    $("cards").querySelector(".current")?.focus({ preventScroll: true });
-    $("cards").querySelector(".current")?.scrollIntoView({ block });
+    const current = $("cards").querySelector(".current");
+    current?.focus({ preventScroll: true });
+    current?.scrollIntoView({ block: current.offsetHeight > 0.7 * innerHeight ? "start" : block });
   },
 
   decide(item, label) {
@@ -262,6 +263,8 @@ function start() {
   onEach("dialog .close", own => own.closest("dialog").close());
   onEach("#sample-done button", download);
   Object.assign($("filters"), { oninput: () => review.filter(), onsubmit: event => event.preventDefault() });
+  // A list that was used with the mouse gives the keys back to the review.
+  $("filters").onchange = ({ target }) => { if (target.matches("select:hover")) target.blur(); };
   addEventListener("keydown", onKey);
   addEventListener("storage", event => { if (event.key === review.decisions.key) { review.decisions.load(); review.draw(); } });
   addEventListener("beforeunload", event => {
