@@ -261,3 +261,9 @@ def test_gold_needs_no_check_and_is_accepted_in_bulk(report):
     press(page, "a")
     items = pd.read_csv("audit/items.csv").set_index("id").query("label != gold")
     assert decided(page) == items["gold"].to_dict() != {}
+
+
+def test_shares_are_shown_where_a_file_has_no_votes(report):
+    table = pd.DataFrame({"text": [f"text {n}" for n in range(8)], "share_a": 0.25, "share_b": 0.75})
+    page = report(table, probabilities=np.full((8, 2), 0.5))
+    assert page.locator(".card .votes").first.locator("span").all_text_contents() == ["b 75%", "a 25%"]

@@ -50,7 +50,7 @@ function evidence(item) {
   const steps = Math.abs([data.given, data.suggested]
     .map(labels => data.classes.indexOf(data.labels[labels[item]][0])).reduce((a, b) => a - b));
   return data.checked[item] !== null ? [span("", "checked in an earlier round")] : [
-    verdict && span(suspicion > 0.5 ? "verdict strong" : "verdict", verdict),
+    verdict && span(suspicion >= 0.5 && data.suggested[item] !== data.given[item] ? "verdict strong" : "verdict", verdict),
     gold === null && span("", data.calibrated ? `${percent(suspicion)} likely to be wrong` : `suspicion ${suspicion.toFixed(2)}`),
     data.kind === "ordinal" && steps > 1 && span("", `the suggestion is ${steps} steps away`),
     data.conflicts[item] > 0 && span("", "the same text also has another label"),
