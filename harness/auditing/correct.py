@@ -51,7 +51,8 @@ class Correction:
             AFTER: f"The votes are as they were, and the column {AFTER} has the checked labels.",
         }
         where = shlex.quote(self.copy) if isinstance(self.copy, str) else "the frame"
-        counts = f"Labels checked: {self.changed + self.confirmed:,}. Of those, {self.changed:,} changed from the given label"
+        checked = self.changed + self.confirmed
+        counts = f"Labels checked: {checked:,}. Of those, {self.changed:,} changed from the given label"
         counts += " or the majority of the votes." if AFTER in self.added else "."
         return "\n".join([counts, *(columns[name] for name in self.added), f"The copy is {where}."])
 
