@@ -216,8 +216,12 @@ def _recompute(
         try:
             submission = saved if saved and saved.manifest == manifest else stored.load(path, manifest.setting.split)
             results = results_of(as_taken_in(submission, path, receipts, task), scored, str(path))
-            if path.name in project and (receipt := receipts.of(path)) and receipt.found:
-                _check_replacing(project[path.name], results, path, out / "leaderboard" / f"{name}.json")
+            if (receipt := receipts.of(path)) and receipt.found:
+                theirs = project.get(path.name, {})
+                if task.has_rules or any(
+                    results[each].row.score != theirs[each].row.score for each in results.keys() & theirs.keys()
+                ):
+                    _check_known(path, out / "leaderboard" / f"{name}.json")
             entries[path.name] = results
         except (HarnessError, OSError) as error:
             outcome.damaged.append(str(error))
@@ -234,14 +238,12 @@ def _recompute(
     outcome.boards[name], outcome._entries[name] = make_board(scored, setting, entries, released), entries
 
 
-def _check_replacing(project: dict[str, ScoredRow], own: dict[str, ScoredRow], path: Path, board: Path) -> None:
-    """A run that was only found there gives other scores than the project's row only if it is on the board already."""
+def _check_known(path: Path, board: Path) -> None:
+    """A found run may replace a project's row, or stand among teams, only if it is on the board already."""
     rows = [row for table in getattr(read_board(board), "tables", []) for row in table.rows if not row.shipped]
-    differs = any(own[name].row.score != project[name].row.score for name in own.keys() & project.keys())
-    if differs and path.name not in {row.entry.folder for row in rows}:
+    if path.name not in {row.entry.folder for row in rows}:
         raise HarnessError(
-            f"{path} would replace the project's row, and nothing shows that it was run here. "
-            f"If you vouch for it, run `harness leaderboard --adopt {path}`."
+            f"{path}: Nothing shows that it was run here. To vouch for it, run `harness leaderboard --adopt {path}`."
         )
 
 

@@ -116,6 +116,11 @@ class Task:
     notes: tuple[str, ...] = ()
     """How the files were read and what was dropped."""
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether its entries must be a team's."""
+        return bool(self.phases or self.max_entries or self.counts != "all")
+
     def phase(self, name: str | None) -> Phase | None:
         """The phase of that name, or None without a name."""
         phases = {phase.name: phase for phase in self.phases}

@@ -35,7 +35,7 @@ def check_outside(manifest: Manifest, task: Task | None = None, any_name: bool =
         faults.append("It claims to be a run made here. Enter it with `harness submit`, which marks it as outside.")
     if is_reserved(entry.system) and not any_name:
         faults.append(f"The name {entry.system!r} is a built-in system's. Choose another --name.")
-    if task and not entry.team and (task.phases or task.max_entries or task.counts != "all"):
+    if task and not entry.team and task.has_rules:
         faults.append(f"{task.name} has rules for each team's entries. Say whose this is with --team.")
     if task and (task.phases or setting.phase):
         phase = next((phase for phase in task.phases if phase.name == setting.phase), None)

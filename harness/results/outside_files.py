@@ -174,8 +174,9 @@ def _tables(files: Mapping[str, bytes], path: Path, task: Task, split: str | Non
     lined_up: BySet = {name: {} for name in predictions}
     for name, own in predictions.items():
         for side, read in own.items():
+            dataset, side = datasets[name], side or str(split)
+            part = f"{where}, {name} {side}" if len(datasets) > 1 or len(own) > 1 else where
             with faults.noted():
-                items = items_of(datasets[name], side or str(split))
-                lined_up[name][side or str(split)] = read.aligned(items, datasets[name].info.schema, where)
+                lined_up[name][side] = read.aligned(items_of(dataset, side), dataset.info.schema, part)
     faults.refuse()
     return lined_up

@@ -10,6 +10,7 @@ import numpy as np
 from harness.data.labels import Prediction, Schema, SetInfo
 from harness.data.table.audit_sheet import GUARDED
 from harness.data.table.cells import Table, from_json, listed, shown
+from harness.data.table.class_names import class_key
 from harness.data.task import Task
 from harness.errors import Faults, HarnessError
 from harness.names import fold
@@ -76,7 +77,7 @@ def _unguarded(text: str) -> str:
 
 
 def _spelling(label: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", _unguarded(label).casefold())
+    return class_key(_unguarded(label))
 
 
 def _class_columns(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from entries import harness, submission, tree
 
-from harness import accept, load_results, load_task, rank, score, submit
+from harness import accept, kit, load_results, load_task, rank, score, submit
 from harness.errors import HarnessError
 from harness.results.submission import save
 
@@ -58,6 +58,15 @@ def test_an_entry_goes_to_the_phase_that_is_open_and_a_late_one_is_only_listed(c
         submit("late.csv", TASK, "d", team="Owls", replace=True)
     with pytest.raises(HarnessError, match="future"):
         submit(final, TASK, "e", team="Owls", received="2999-01-01T00:00Z")
+
+
+def test_a_phase_with_public_labels_gives_participants_the_organisers_score(contest):
+    Path("contest.toml").write_text(Path("contest.toml").read_text().replace('"dev"', '"dev"\nlabels = "public"'))
+    public, private = kit("contest.toml", "open")
+    table = public / "practice/baseline.csv"
+    assert score(table, public / "practice") == submit(table, private, "a", team="Owls", phase="practice").scores != {}
+    (final,) = load_task(public / "final").sets
+    assert (len(final.train), len(final.dev), final.test) == (330, 90, None)
 
 
 def test_before_the_close_nothing_depends_on_how_good_the_entries_are(contest, clock, capsys):

@@ -174,7 +174,7 @@ def test_replacing_an_entry_counts_towards_the_teams_limit(table, demo, tmp_path
 
 
 def test_labels_alone_are_enough_only_where_the_metric_needs_no_probabilities(table, demo, tmp_path):
-    table.assign(label="Neutral")[["id", "label"]].to_csv(tmp_path / "p.csv", index=False)
+    table.assign(label="Neutral.")[["id", "label"]].to_csv(tmp_path / "p.csv", index=False)
     assert score(tmp_path / "p.csv", demo)["demo"]["accuracy"] == np.mean(demo.sets[0].test.labels == 1)
     with pytest.raises(HarnessError, match="labels alone are not enough"):
         score(tmp_path / "p.csv", "demo", metric="soft_ce")

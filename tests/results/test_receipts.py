@@ -95,6 +95,9 @@ def test_marks_team_order_and_time_are_never_the_manifests(demo):
 
 def test_the_last_entry_is_the_last_that_came_and_a_removed_one_still_counts():
     task = load_task(kit("demo", "kit", max_entries=3, counts="last")[1])
+    forged = copy_in(submission(task, Path(), "soft-labels"))
+    assert "--adopt" in rank().damaged[0] and not rank().boards
+    shutil.rmtree(forged)
     for name in ("zebra", "mole", "apple", "over"):
         path = copy_in(submission(task, Path(), name, entry={"team": "Owls", "number": 1, "outside": True}))
         assert list(rows(rank())) == [f"Owls: {'apple' if name == 'over' else name}"]

@@ -54,7 +54,8 @@ def scores(reference: dict[str, Any], submitted: Path) -> dict[str, float]:
         with faults.noted():
             if info.name not in predictions:
                 raise HarnessError(f"{file} has no rows for the set {info.name}. Give rows for every set.")
-            seeds = next(iter(predictions[info.name].values())).aligned(items, info.schema, file).seeds.values()
+            where = f"{file}, {info.name}" if len(sets) > 1 else file
+            seeds = next(iter(predictions[info.name].values())).aligned(items, info.schema, where).seeds.values()
             gold = own["gold"] and _gold(items, own["gold"])
             for key, metric in own["columns"].items():
                 values[key] = (
@@ -73,7 +74,7 @@ def main(given: Path, output: Path) -> None:
     except HarnessError as error:
         sys.exit(str(error))
     hidden = not all(own["gold"] for own in reference["sets"].values())
-    print("The file is in order." + (" Its scores stay at 0 until the phase has closed." if hidden else ""))
+    print("The file is in order." + (" This phase hides its scores, so they are given as 0." if hidden else ""))
 
 
 if __name__ == "__main__":
