@@ -13,7 +13,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from harness.boards.board import Board, Gain, Ranking, Row, newest_first, precedence, rounded
+from harness.boards.board import Board, Gain, Ranking, Row, newest_first, rounded
 from harness.errors import HarnessError
 from harness.names import match
 from harness.results.manifest import Entry
@@ -138,17 +138,12 @@ def pooled_gains(boards: Iterable[Board], systems: Sequence[str] = (), *, over_b
 
 
 def comparable(boards: Iterable[Board]) -> list[list[Board]]:
-    """Groups of boards that differ only in task and noise. Those with more kinds of noise lead, then the newer."""
+    """Groups of boards that differ only in task and noise. The newest protocol comes first, and then the larger."""
     groups = defaultdict(list)
     for board in newest_first(boards):
         setting = board.setting.model_copy(update={"version": 1})
         groups[tuple(word for word in setting.conditions if word != setting.noise)].append(board)
-
-    def order(group: list[Board]) -> tuple[object, ...]:
-        kinds = {table.noise for board in group for table in board.tables if table.noise}
-        return -len(kinds), precedence(group[0].setting.model_copy(update={"version": 1})), -len(group)
-
-    return sorted(groups.values(), key=order)
+    return sorted(groups.values(), key=lambda group: (-group[0].setting.protocol, -len(group)))
 
 
 def _matches(tables: Sequence[Ranking], over_baseline: bool) -> dict[str, dict[int, _Match]]:

@@ -4,6 +4,7 @@ import heapq
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -136,16 +137,17 @@ def _ranked(table: Ranking, tested: Differences, control: str | None) -> list[Ro
     rows, scores = table.rows, [row.score for row in table.rows]
     ranks = [1 + scores.index(score) for score in scores]
     behind = np.greater.outer(ranks, ranks) & tested.significant & (tested.difference < 0)
-    place, margin, p = {row.entry.folder: at for at, row in enumerate(rows)}, tested.margin, tested.p
+    folders = [row.entry.folder for row in rows]
+    place, against = {folder: at for at, folder in enumerate(folders)}, cache(tested.against)
 
     def gain(row: Row, other: Row) -> Gain:
-        pair = place[row.entry.folder], place[other.entry.folder]
+        at, pairs = place[row.entry.folder], against(place[other.entry.folder])
         return Gain(
             control=other.entry.label,
-            value=rounded(tested.difference[pair]),
-            margin=rounded(margin[pair]),
-            significant=bool(p[pair] <= ALPHA),
-            errors=errors_of(tested, pair),
+            value=rounded(pairs.difference[at]),
+            margin=rounded(pairs.margin[at]),
+            significant=bool(pairs.p[at] <= ALPHA),
+            errors=errors_of(pairs, at),
         )
 
     ranked, baselines = [], [row for row in rows if row.is_baseline]
@@ -155,7 +157,7 @@ def _ranked(table: Ranking, tested: Differences, control: str | None) -> list[Ro
         found = {
             "rank": rank,
             "tier": tier,
-            "behind": [rows[other].entry.folder for other in np.flatnonzero(beaten)],
+            "behind": [folders[other] for other in np.flatnonzero(beaten)],
             "gains": [gain(row, other) for other in controls],
             "over_baseline": plain and gain(row, plain),
             "missing_controls": missing,

@@ -33,8 +33,8 @@ def estimate_of(seeds: Mapping[int, Prediction], gold: Split, info: SetInfo) -> 
     return Estimate(dict(zip(numbers, values.mean(1).tolist(), strict=True)), values)
 
 
-def errors_of(tested: Differences, pair: tuple[int, int]) -> tuple[float, float]:
-    return rounded(tested.item_variance[pair] ** 0.5), rounded(tested.cell_variance[pair] ** 0.5)
+def errors_of(tested: Differences, at: int | tuple[int, int]) -> tuple[float, float]:
+    return rounded(tested.item_variance[at] ** 0.5), rounded(tested.cell_variance[at] ** 0.5)
 
 
 def numbered(submission: Submission, task: Task, split: str, where: str) -> dict[Dataset, dict[int, Prediction]]:

@@ -9,7 +9,8 @@ The result is read against Student's t: a bootstrap over a few seeds would take 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -71,6 +72,10 @@ class Differences:
             np.sum([each.cell_variance for each in sets], 0) / scale,
         )
 
+    def against(self, column: int) -> Differences:
+        """Every entry against one. Intervals for all pairs would take long on a large board."""
+        return Differences(*(getattr(self, each.name)[:, column] for each in fields(self)))
+
     @property
     def error(self) -> np.ndarray:
         return np.sqrt(self.item_variance + np.maximum(self.seed_variance, self.cell_variance))
@@ -82,12 +87,12 @@ class Differences:
         known = self.item_variance + np.maximum(self.cell_variance - self.seed_variance, 0)
         return _freedom([(known, self.item_freedom), (weighted, self.seed_freedom)])
 
-    @property
+    @cached_property
     def margin(self) -> np.ndarray:
         """Half the width of each pair's 95% interval."""
         return self.error * stdtrit(self.freedom, 1 - ALPHA / 2)
 
-    @property
+    @cached_property
     def p(self) -> np.ndarray:
         """Two-sided, for each pair taken alone."""
         return 2 * stdtr(self.freedom, -np.abs(self.difference).round(12) / np.maximum(self.error, 1e-100))

@@ -43,7 +43,7 @@ def test_the_front_page_opens_with_the_overall_table_and_says_what_is_missing(de
         "<details><summary>Overall: "
     )
     assert first.index("is a benchmark") < first.index("| System | Control | Injected noise | Cost |")
-    assert "| mine | strong |" in first and "With injected noise, strong beats its control." in first
+    assert "| mine | strong |" in first and "With injected noise, strong (over soft-labels) beats its control." in first
     assert "Nothing has been pooled for real wrong labels or human disagreement" in first
     assert [each.partition("<")[0] for each in folded] == [
         "quick, protocol 1, over the plain baseline",

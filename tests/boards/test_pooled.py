@@ -12,6 +12,7 @@ from harness import HarnessError, load_task, pooled_gains
 from harness.boards.board import Board, Ranking, Row
 from harness.boards.pooled import comparable, sources
 from harness.boards.ranking import with_tests
+from harness.boards.render.overall import overall_panels
 from harness.boards.rows import ScoredRow, errors_of
 from harness.data.items import Items
 from harness.results.manifest import Entry, SeedRecord, Setting
@@ -116,9 +117,21 @@ def test_protocols_and_profiles_are_never_mixed(other):
         pooled_gains(boards)
 
 
-def test_the_newest_protocol_leads_once_it_has_as_many_kinds_of_noise():
-    old, new = ([board_of("a", flat(), noise=noise, protocol=n) for noise in (None, "flip:0.2")] for n in (1, 2))
-    assert comparable([*old, new[0]])[0] == old and comparable([*old, *new])[0] == new
+@pytest.mark.parametrize(("kinds", "systems", "leader"), [(2, 2, 2), (1, 4, 1), (2, 1, 1)])
+def test_the_newest_protocol_leads_once_it_has_as_many_kinds_of_noise_and_half_the_gains(kinds, systems, leader):
+    def boards(protocol, kinds, systems):
+        losses = flat(**dict.fromkeys("wxyz"[:systems], 0.3))
+        return [board_of("a", losses, noise=noise, protocol=protocol) for noise in (None, "flip:0.2")[:kinds]]
+
+    panels = overall_panels([*boards(1, 2, 4), *boards(2, kinds, systems)], {})
+    assert [panel.name for panel in panels] == [f"quick, protocol {leader}", f"quick, protocol {3 - leader}"]
+
+
+def test_a_weak_system_with_a_weaker_control_neither_leads_the_table_nor_stretches_the_axis():
+    losses = flat(good=0.39, fair=0.4, poor=0.41, weak=0.5, nothing=0.9)
+    main = overall_panels([board_of("a", losses, controls={"weak": ["nothing"]})], {})[0].main
+    assert [row[0].text for row in main.grid.rows] == ["good", "fair", "poor", "weak", "nothing"]
+    assert main.grid.rows[3][2].value == pytest.approx(400 / 9, abs=1e-3) and main.bars["Injected noise"].axis.high < 5
 
 
 def test_a_set_is_known_by_its_texts_and_by_what_is_wrong_with_its_labels(demo, tmp_path):

@@ -47,7 +47,7 @@ def _figure(cell: TableCell, value: float, bars: Bars | None, colour: str) -> st
         place, ends = bars.axis.place, (value - (cell.margin or 0), value + (cell.margin or 0))
         parts = [] if bars.reference is None else [f'<u style="left:{place(bars.reference)}%"></u>']
         if not bars.beyond(value):
-            hollow = ' class="hollow"' if bars.tested and not significant else ""
+            hollow = ' class="hollow"' if bars.gains and not significant else ""
             parts.append(f'<i style="left:{place(ends[0])}%;right:{place(ends[1], 100, 0)}%"></i>')
             parts.append(f'<b style="left:{place(value)}%"{hollow}></b>')
         arrows = {bars.beyond(end): place(end) for end in ends}
@@ -59,5 +59,6 @@ def _figure(cell: TableCell, value: float, bars: Bars | None, colour: str) -> st
 def _ticks(bars: Bars | None) -> str:
     if not bars:
         return ""
-    ticks = (f'<s style="left:{bars.axis.place(value)}%">{text}</s>' for value, text in bars.axis.ticks.items())
+    few = list(bars.axis.ticks.items())[:: 2 if len(bars.axis.ticks) > 3 else 1]
+    ticks = (f'<s style="left:{bars.axis.place(value)}%">{text}</s>' for value, text in few)
     return f'<span class="bar ticks" aria-hidden="true">{"".join(ticks)}</span>'

@@ -47,15 +47,26 @@ def overall_panels(boards: Sequence[Board], colours: Mapping[str, str]) -> list[
     """One for each profile and protocol, and another over the plain baseline where the controls differ from it."""
     boards = [board for board in boards if not board.competition]
     real = [board for board in boards if board.setting.page != "demo"]  # generated texts show nothing about a method
+    tables = [(group, found) for group in comparable(real or boards) if (found := pooled_gains(group)).systems]
+    most = max((_size(found) for _, found in tables), default=0)
+    tables.sort(key=lambda each: (_size(each[1]) < most / 2, -len(each[1].sets)))  # one that is just begun waits
     panels: list[Panel] = []
-    for group in comparable(real or boards):
+    for group, found in tables:
         name = conditions(group[0].setting.model_copy(update={"version": 1}), noise=False)
-        if (found := pooled_gains(group)).systems:
-            panels.append(_panel(name, found, None if panels else colours))
-            if not (_common_control(found) or "").startswith(BASELINE):
-                again = pooled_gains(group, over_baseline=True)
-                panels += [_panel(f"{name}, over the plain baseline", again, None)] if again.systems else []
+        is_plain, plotted = (_common_control(found) or "").startswith(BASELINE), None if panels else colours
+        if is_plain or not (plain := pooled_gains(group, over_baseline=True)).systems:
+            panels.append(_panel(name, found, "their mean gain", plotted))
+            continue
+        # A weak system with a weaker control would otherwise stand first.
+        places = {line.name: at for at, line in enumerate(plain.systems)}
+        found.systems.sort(key=lambda line: places.get(line.name, len(places)))
+        panels.append(_panel(name, found, "their mean gain over the plain baseline", plotted))
+        panels.append(_panel(f"{name}, over the plain baseline", plain, "their mean gain", None))
     return panels
+
+
+def _size(found: PooledGains) -> int:
+    return sum(len(line.gains) for line in found.systems)
 
 
 def _gain_cell(gain: PooledGain | None) -> TableCell:
@@ -65,10 +76,10 @@ def _gain_cell(gain: PooledGain | None) -> TableCell:
     return TableCell(f"{'* ' if gain.significant else ''}{value:+z.1f}% ± {margin:.1f}", value, margin=margin)
 
 
-def _panel(name: str, found: PooledGains, colours: Mapping[str, str] | None) -> Panel:
+def _panel(name: str, found: PooledGains, order: str, colours: Mapping[str, str] | None) -> Panel:
     """With `colours`, it has a plot."""
     table = overall_grid(found)
-    bars = {KINDS[k]: Bars.fit([cells[KINDS[k]] for cells in table.records], 0, tested=True) for k in found.sets}
+    bars = {KINDS[kind]: _bars(found, kind) for kind in found.sets}
     terms = {KINDS[kind]: f"{MEANINGS[kind]}. {_sets_in_words(found, kind)}" for kind in found.sets}
     terms["%"] = "+5% means 5% less error. A set's error is its main metric where that is a loss, and else 1 minus it"
     terms["*"] = "the interval leaves out 0. Each is tested alone, so one in twenty equal systems gets a * by chance"
@@ -81,7 +92,8 @@ def _panel(name: str, found: PooledGains, colours: Mapping[str, str] | None) -> 
     for board, _ in (each for sets in found.sets.values() for each in sets):
         terms |= glossary.condition_terms(board.setting.model_copy(update={"version": 1}), any_rate=True)
 
-    notes = ["A column pools the same sets for every system. An interval speaks of those sets, and not of other data."]
+    notes = [f"Systems are in the order of {order}. A column pools the same sets for every system."]
+    notes.append("An interval speaks of those sets, and not of other data.")
     if missing := [title.lower() for kind, title in KINDS.items() if kind not in found.sets]:
         notes.append(f"Nothing has been pooled for {' or '.join(missing)} under these conditions.")
     if found.left_out:
@@ -89,6 +101,15 @@ def _panel(name: str, found: PooledGains, colours: Mapping[str, str] | None) -> 
     hint = "Bars are 95% intervals, and a point is filled where its interval leaves out 0."
     plot = (PLOT_FILE, interval_plot(table.title, table, bars, colours, f"Under {name}. {hint}")) if colours else None
     return Panel(f"overall+{slug(name)}", name, _lead(found), Exhibit(table, terms, bars), hint, plot, notes=notes)
+
+
+def _bars(found: PooledGains, kind: str) -> Bars:
+    """The axis makes no room for a gain over a control that is itself far behind."""
+    cells = {line.name: _gain_cell(line.gains[kind]) for line in found.systems if kind in line.gains}
+    bars = Bars.fit([*cells.values()], 0, gains=True)
+    behind = {name for name, cell in cells.items() if bars.beyond(cell.value or 0)}
+    rest = [cells[line.name] for line in found.systems if line.name in cells and line.control not in behind]
+    return Bars.fit(rest, 0, gains=True) if rest else bars
 
 
 def _common_control(found: PooledGains) -> str | None:
@@ -99,7 +120,8 @@ def _common_control(found: PooledGains) -> str | None:
 def _lead(found: PooledGains) -> str:
     common, sentences = _common_control(found), []
     for kind in found.sets:
-        gains = [(line.gains[kind], line.name) for line in found.systems if kind in line.gains]
+        lines = [line for line in found.systems if kind in line.gains]
+        gains = [(line.gains[kind], line.name if common else f"{line.name} (over {line.control})") for line in lines]
         better = sorted((-gain.value, name) for gain, name in gains if gain.significant and gain.value > 0)
         who = in_words([name for _, name in better]) or "no system measurably"
         beats = f"beat {common or 'their controls'}" if better[1:] else f"beats {common or 'its control'}"

@@ -43,14 +43,14 @@ class Axis:
     ticks: dict[float, str]
 
     @classmethod
-    def over(cls, values: Sequence[float], most_ticks: int = 6) -> "Axis":
+    def over(cls, values: Sequence[float], most_ticks: int = 6, suffix: str = "") -> "Axis":
         """An axis that takes in all the values, with round ticks."""
         pad = max(max(values) - min(values), 0.001) * 0.04
         low, high = min(values) - pad, max(values) + pad
         steps = (unit * 10.0**power for power in range(-5, 300) for unit in (1, 2, 5))
         step = next(step for step in steps if step >= (high - low) / most_ticks)
         ticks = range(math.ceil(low / step), math.floor(high / step) + 1)
-        return cls(low, high, {n * step: f"{n * step:g}" for n in ticks})
+        return cls(low, high, {n * step: f"{n * step:g}{suffix if n else ''}" for n in ticks})
 
     def place(self, value: float, start: float = 0, end: float = 100) -> float:
         """Where a value lies between `start` and `end`. One beyond the axis lies at its edge."""
@@ -64,12 +64,12 @@ class Bars:
     axis: Axis
     reference: float | None
     """Where a line is drawn: at no gain, or at the plain baseline's score."""
-    tested: bool
-    """Whether the points are hollow unless they differ significantly from the reference."""
+    gains: bool
+    """Whether the values are gains in percent, whose points are hollow unless they are significant."""
 
     @classmethod
     def fit(
-        cls, cells: Sequence[TableCell], reference: float | None, lower_is_better: bool = False, tested: bool = False
+        cls, cells: Sequence[TableCell], reference: float | None, lower_is_better: bool = False, gains: bool = False
     ) -> "Bars":
         """The axis leaves out those far behind the rest, which would squeeze all others into a corner."""
         spans = [(cell.value, cell.margin or 0) for cell in cells if cell.value is not None]
@@ -80,7 +80,8 @@ class Bars:
             if sign * (value - reach) <= FAR_BEHIND * typical:
                 reach = value if sign * (value - reach) > 0 else reach
                 ends += [value + side * min(margin, 2 * FAR_BEHIND * typical) for side in (-1, 1)]
-        return cls(Axis.over(ends + ([] if reference is None else [reference]), 4), reference, tested)
+        ends += [] if reference is None else [reference]
+        return cls(Axis.over(ends, 5, "%" if gains else ""), reference, gains)
 
     def beyond(self, value: float) -> str:
         """An arrow for a value that is off the axis."""
@@ -91,8 +92,10 @@ def interval_plot(title: str, grid: TextTable, bars: Mapping[str, Bars], colours
     """A line for each of the table's first rows, and a panel for each column in `bars`."""
     rows = grid.records[:MOST_ROWS]
     names = [next(cell for cell in row.values() if cell.series) for row in rows]
-    labels = [short(cell.text, 34) for cell in names]
-    left, panel = 24 + LETTER * max(map(len, labels)), 190 if len(bars) > 1 else 310
+    controls = [f" over {row['Control'].text}" if "Control" in row else "" for row in rows]
+    labels = [(short(cell.text, 40), short(control, 24)) for cell, control in zip(names, controls, strict=True)]
+    left = 24 + max(LETTER * len(name) + (LETTER - 2) * len(control) for name, control in labels)
+    panel = 190 if len(bars) > 1 else 310
     width = left + panel * len(bars)
     title += f" (the first {len(rows)} of {len(grid.rows)})" if len(rows) < len(grid.rows) else ""
     titles, feet = _wrapped(title, width), _wrapped(foot, width)
