@@ -49,7 +49,7 @@ def competition(task, out, teams=4, released=True):
         for at, team in enumerate([LONG_TEAM, "Latecomers", HOSTILE, *(f"Team {n}" for n in range(3, teams))]):
             received = phase.closes + timedelta(hours=1 if (at, phase) == (1, final) else -1 - at)
             facts = {"team": team, "outside": True, "number": 1, "received": received, "trials": None}
-            made = submission(task, out, "run-1", 3 - 2 * at / teams, 1, at, facts, phase=phase.name, split=phase.split)
+            made = submission(task, out, "run-1", 3 - 2 * at / teams, 1, at, facts, phase=phase.name)
             entries[made.manifest.entry.folder] = results_of(made, task, "")
         boards.append(make_board(task, made.manifest.setting, entries, released))
     return boards

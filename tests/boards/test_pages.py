@@ -109,6 +109,7 @@ def test_each_phase_has_a_page_of_teams_and_ranks_and_no_word_of_the_benchmark(d
     assert "(demo/final.md)" in files["README.md"] and "(practice.md)" in files["demo/README.md"]
     ranking, late = unpadded(files["demo/final.md"]).split("Entries without a rank")
     assert "| 1 | 1 | " + LONG_TEAM in ranking and "Latecomers" not in ranking and "Closes: 2030-05-01 12:00" in ranking
+    assert "f1_macro" in ranking and "soft_ce" not in ranking
     assert "| Latecomers | run-1 | 2030-05-01 13:00 | it came after the close |" in late
     assert next(csv.DictReader(files["demo/final.csv"].splitlines()))["team"] == LONG_TEAM
     files["index.html"] = re.sub(r"<(style|script)>.*?</\1>|<.*?>", "", files["index.html"], flags=re.DOTALL)

@@ -135,6 +135,7 @@ def ranking_grid(table: Ranking, without: Sequence[str] = (), teams: bool = Fals
         score = {table.metric: score_cell(row)}
         others = {name: number(row.metrics.get(name)) for name in table.columns}
         if teams:
+            others.pop("soft_ce", None)  # a team may have sent labels without probabilities
             return place | team_cells(row.entry) | score | others | {"Received": received_cell(row.entry)}
         return {
             **place,
