@@ -15,19 +15,20 @@ PULLS = (1 / 8, 3 / 8, 5 / 8, 7 / 8)
 """The shares of a hard item's careful readers that its decoy may win over, all equally likely."""
 SHARPEN = 1.25
 """A model of votes is too flat for true classes, so its logits are scaled up."""
-ONE_STEP = 1 / 3
-"""On a scale, what a label that is one step off counts for, where any other wrong one counts for 1."""
+GRAVITY = (0, 0.15, 0.6, 1)
+"""What a label counts for as a mistake, by how many steps it is off."""
 
 
 def steps(schema: Schema) -> np.ndarray:
-    """Classes x classes: how far apart they are. Classes that are not on a scale count as two steps apart."""
+    """Classes x classes: how far apart they are. Classes that are not on a scale count as three steps apart."""
     apart = abs(np.subtract.outer(*[np.arange(schema.shape[1])] * 2))
-    return apart if schema.kind == "ordinal" and len(apart) > 2 else 2 * apart.clip(max=1)
+    return apart if schema.kind == "ordinal" and len(apart) > 2 else 3 * apart.clip(max=1)
 
 
 def gravity(schema: Schema) -> np.ndarray:
     """Classes x classes: how much it counts to give the one for the other."""
-    return np.array([0, ONE_STEP, 1])[steps(schema).clip(max=2)]
+    weights = np.take(GRAVITY, steps(schema), mode="clip")
+    return weights / weights.max()
 
 
 def _shares(targets: np.ndarray) -> np.ndarray:

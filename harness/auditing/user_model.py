@@ -109,5 +109,6 @@ def from_embeddings(output: Output, whole: AuditedSet) -> Predict:
     if features.ndim != 2 or not 0 < features.shape[1] <= MOST_DIMENSIONS:
         raise HarnessError(f"{where} has the shape {features.shape}. Give 1 to {MOST_DIMENSIONS:,} numbers an item.")
     refuse(~np.isfinite(features), items.ids, where, "a value is NaN or infinite")
-    keys = text_keys(items) if whole.has_text else np.unique(features, return_inverse=True, axis=0)[1].ravel()
-    return lambda targets: cross_validated(features, items if whole.has_text else None, targets, keys)
+    has_text = any(map(str.strip, items.texts))
+    keys = text_keys(items) if has_text else np.unique(features, return_inverse=True, axis=0)[1].ravel()
+    return lambda targets: cross_validated(features, items if has_text else None, targets, keys)
