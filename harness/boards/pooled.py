@@ -126,12 +126,15 @@ def pooled_gains(boards: Iterable[Board], systems: Sequence[str] = (), *, over_b
         ran = [each for each in covered.values() if each]
         if ran and (chosen := frozenset.intersection(*ran) if systems else _most_results(ran, local)):
             shared[kind] = sorted(chosen)
-    lines = []
-    for name, own in matches.items():
-        whole = {kind: [own[at] for at in chosen] for kind, chosen in shared.items() if own.keys() >= set(chosen)}
-        if used := [each for kind in whole.values() for each in kind]:
-            gains = {kind: _pool(each) for kind, each in whole.items()}
-            lines.append(PooledSystem(name, used[0].row.entry, used[0].gain.control, gains, _cost(used)))
+    gains, used = defaultdict[str, dict[str, PooledGain]](dict), defaultdict[str, list[_Match]](list)
+    for kind, places in shared.items():
+        whole = {name: [own[at] for at in places] for name, own in matches.items() if own.keys() >= set(places)}
+        for name, gain in zip(whole, _pool([*whole.values()]), strict=True):
+            gains[name][kind] = gain
+            used[name] += whole[name]
+    lines = [
+        PooledSystem(name, own[0].row.entry, own[0].gain.control, gains[name], _cost(own)) for name, own in used.items()
+    ]
     lines.sort(key=lambda line: (-rounded(fmean(gain.value for gain in line.gains.values())), line.name))
     left_out = sorted(matches.keys() - {line.name for line in lines})
     return PooledGains(lines, {kind: [sets[at] for at in chosen] for kind, chosen in shared.items()}, left_out)
@@ -186,13 +189,16 @@ def sources(tables: Sequence[Ranking]) -> list[list[int]]:
     return groups
 
 
-def _pool(matches: Sequence[_Match]) -> PooledGain:
-    groups = sources([each.table for each in matches])
-    pooled = Differences.mean([_of_source([matches[at] for at in group]) for group in groups])
-    return PooledGain(rounded(pooled.difference.item()), rounded(pooled.margin.item()))
+def _pool(systems: Sequence[Sequence[_Match]]) -> list[PooledGain]:
+    """Each system has a match for each of the same sets."""
+    groups = sources([each.table for each in systems[0]])
+    parts = [np.array([_of_source([own[at] for at in group]) for own in systems]) for group in groups]
+    pooled = Differences.mean([Differences(*part.T) for part in parts])
+    return [PooledGain(*map(rounded, pair)) for pair in zip(pooled.difference, pooled.margin, strict=True)]
 
 
-def _of_source(matches: Sequence[_Match]) -> Differences:
+def _of_source(matches: Sequence[_Match]) -> tuple[float, ...]:
+    """The fields of `Differences`, for one system's mean gain on boards of the same texts."""
     value = item_error = cell_variance = 0.0
     by_seed: dict[tuple[int, ...], np.ndarray] = {}  # for each list of seed numbers, each seed's part of the gain
     for each in matches:
@@ -203,14 +209,13 @@ def _of_source(matches: Sequence[_Match]) -> Differences:
         cell_variance += of_cells**2
         better = -weight if each.table.lower_is_better else weight
         for row, signed in ((each.row, better), (each.control, -better * each.ratio)):
-            scores = np.array([seed[each.table.metric] for seed in row.by_seed.values()])
-            if np.ptp(scores):
-                by_seed[tuple(row.by_seed)] = by_seed.get(tuple(row.by_seed), 0) + signed * scores
+            scores = [seed[each.table.metric] for seed in row.by_seed.values()]
+            if min(scores) != max(scores):
+                by_seed[tuple(row.by_seed)] = by_seed.get(tuple(row.by_seed), 0) + signed * np.array(scores)
     item_freedom = max(min(each.table.items for each in matches) - 1, 1)
     seed_variance = sum(parts.var(ddof=1) / len(parts) for parts in by_seed.values())
     seed_freedom = min((len(seeds) - 1 for seeds in by_seed), default=item_freedom)
-    parts = value, item_error**2, item_freedom, seed_variance, seed_freedom, cell_variance
-    return Differences(*map(np.array, parts))
+    return value, item_error**2, item_freedom, seed_variance, seed_freedom, cell_variance
 
 
 def _cost(matches: Sequence[_Match]) -> float | None:
