@@ -7,9 +7,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from pandas import DataFrame
+from scipy.optimize import linear_sum_assignment
 
 from harness.auditing.audited_set import AuditedSet
 from harness.auditing.evidence import Predict
+from harness.auditing.sheets import per_class
 from harness.data.content import SPLIT_NAMES
 from harness.data.labels import Prediction
 from harness.data.splitting import text_keys
@@ -73,6 +75,18 @@ def _rows(table: Table, whole: AuditedSet, where: str) -> tuple[list[int], dict[
     return [kept[at] for at in positions([given[row] for row in kept], expected, where)], role
 
 
+def _check_columns(array: np.ndarray, whole: AuditedSet, where: str) -> None:
+    """An array's columns have no names, so a wrong order shows only in how they fit the labels."""
+    given = per_class(whole.split.hard, whole.info.schema)
+    fit = (given - given.mean(0)).T @ array
+    best = fit[linear_sum_assignment(fit, maximize=True)].sum()
+    if best - fit.trace() > best / 5 and best > 0.1 * len(array) * given.var(0).sum():
+        raise HarnessError(
+            f"{where}: the columns do not seem to be in the order {listed(whole.info.schema.classes, 30)}. Name their "
+            "order with --classes, or give a table whose columns are named."
+        )
+
+
 def from_probabilities(output: Output, whole: AuditedSet) -> Predict:
     """An array is items x classes, with the classes in the schema's order; under `multi`, each label's probability."""
     where, schema = "--probabilities", whole.info.schema
@@ -87,6 +101,8 @@ def from_probabilities(output: Output, whole: AuditedSet) -> Predict:
         note(f"The columns of the probabilities are taken to be {listed(schema.classes, 30)}, in that order.")
         found = np.stack([1 - read, read], -1) if schema.kind == "multi" else read[:, None]
     check_prediction(Prediction(found), whole.split.items, schema, where)
+    if not isinstance(read, Table):
+        _check_columns(read, whole, where)
     if (found.argmax(-1) == whole.split.labels).all():
         note("The probabilities favour every given label. They must come from a model that did not train on the item.")
     return lambda _: found

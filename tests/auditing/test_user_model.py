@@ -36,6 +36,12 @@ def test_a_users_model_finds_the_planted_errors_without_texts(tmp_path, options)
     assert flagged(harness.audit(TABLE, out=tmp_path, **options)) == {f"n{n}": "abc"[n % 3] for n in range(5)}
 
 
+def test_ignored_gold_changes_nothing_and_other_gold_is_believed(tmp_path):
+    table, options = TABLE.assign(gold=TABLE["label"]), {"probabilities": PROBABILITIES, "out": tmp_path}
+    assert harness.audit(table, ignore_gold=True, **options).summary == harness.audit(TABLE, **options).summary
+    assert harness.audit(table, **options).summary["confirmed"] == 120
+
+
 def test_splits_that_share_ids_are_told_apart_and_refuse_an_array(tmp_path):
     place = {"id": np.arange(120) // 2, "split": ["dev", "train"] * 60}
     table = TABLE.assign(**place)
@@ -63,6 +69,7 @@ def test_the_command_reads_files_and_needs_no_torch(tmp_path, option, name):
         ({"probabilities": PROBABILITIES[1:]}, "each of the 120 labelled items"),
         ({"probabilities": PROBABILITIES[:, :2]}, "a column for each of a, b, c"),
         ({"probabilities": PROBABILITIES / 2}, "do not sum to 1"),
+        ({"probabilities": PROBABILITIES[:, [0, 2, 1]]}, "in the order a, b, c"),
         ({"probabilities": FRAME[1:]}, "missing ids 'n119'"),
         ({"probabilities": FRAME.drop(columns="id")}, "needs a column `id`"),
         ({"probabilities": "absent.csv"}, "is not a file"),
