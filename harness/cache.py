@@ -22,6 +22,7 @@ from harness.files import MAKE_ROOM, PARTIAL, atomic, cache_folder, remove
 
 KINDS = ("encodings", "augmentations", "models", "ledgers", "stages", "studies")
 RECORD = "record.json"
+SCHEDULER = Path("/proc/thread-self/schedstat")
 
 
 def key(*parts: Any) -> str:
@@ -80,16 +81,25 @@ def charge(seconds: Mapping[str, float], models: Mapping[str, str]) -> None:
         bill.models.update(models)
 
 
+def clock() -> float:
+    """Seconds on a clock that stops while this thread waits for a core, so that a busy machine adds no cost.
+
+    Only Linux reports that wait.
+    """
+    waited = int(SCHEDULER.read_text().split()[1]) / 1e9 if SCHEDULER.exists() else 0.0
+    return time.perf_counter() - waited
+
+
 @contextmanager
 def billed(name: str) -> Iterator[Bill]:
     """Collect the bill of a block; its own time goes under `name`."""
-    bill, outer, start = Bill(), _bill.get(), time.perf_counter()
+    bill, outer, start = Bill(), _bill.get(), clock()
     token = _bill.set(bill)
     try:
         yield bill
     finally:
         _bill.reset(token)
-        elapsed = time.perf_counter() - start
+        elapsed = max(clock() - start, bill.elsewhere)
         bill.seconds[name] = elapsed - bill.elsewhere
         if outer is not None:
             outer.elsewhere += elapsed

@@ -77,7 +77,7 @@ class Hardware:
 
     def each(self, work: Callable[[Given], Found], batches: Iterable[Given], threads: int) -> Iterator[Found]:
         """`work` on each batch, in order. A CPU gives each batch one thread, so their number changes no sum."""
-        if self.device != "cpu":
+        if self.device != "cpu" or threads == 1:
             yield from map(work, batches)
             return
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:

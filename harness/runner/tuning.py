@@ -1,6 +1,5 @@
 """Tuning by TPE. A study that was stopped goes on to the same trials as one that was not."""
 
-import time
 import warnings
 import zlib
 from collections.abc import Callable
@@ -91,7 +90,7 @@ def _finished(study: optuna.Study) -> list[optuna.trial.FrozenTrial]:
 def _try(
     study: optuna.Study, space: dict[str, Parameter], objective: Callable[..., tuple[float, float]], name: str
 ) -> None:
-    trial, start = study.ask(), time.perf_counter()
+    trial, start = study.ask(), cache.clock()
     # The recipe is drawn first, so that under one seed every system's random trials have the same recipes.
     values = {
         key: space[key].suggest(trial, key) for key in sorted(space, key=lambda key: (key not in RECIPE_LIMITS, key))
@@ -112,7 +111,7 @@ def _try(
             loss, score, state = None, None, TrialState.FAIL
     trial.set_user_attr("dev_score", score)
     trial.set_user_attr("bill", bill.seconds)
-    trial.set_user_attr("seconds", round(time.perf_counter() - start, 2))
+    trial.set_user_attr("seconds", round(max(cache.clock() - start, 0), 2))
     trial.set_user_attr("ended", state.name)
     study.tell(trial, loss, state)
 
