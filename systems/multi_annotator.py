@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from harness import (
     AnnotatorNetwork,
     Batch,
+    Encoder,
     Findings,
     Lab,
     NeuralSystem,
@@ -48,8 +49,11 @@ class MultiAnnotator(NeuralSystem):
         return needs_annotators(data.train) or Heads.too_many(data.train)
 
     def train(self, data: TrainingData, lab: Lab) -> Heads:
-        train, shared = data.train, lab.classifier(lab.encoders[0], self.recipe)
-        shape = (*data.schema.shape, shared.head.output.in_features + 1)
+        return self.train_on(lab.encoders[0], lab)
+
+    def train_on(self, encoder: Encoder, lab: Lab) -> Heads:
+        train, shared = lab.data.train, lab.classifier(encoder, self.recipe)
+        shape = (*lab.data.schema.shape, shared.head.output.in_features + 1)
         model = Heads(shared, train.votes.names, shape, RATE / self.learning_rate)
         latest_losses, noise = (lab.tensor(np.zeros(train.votes.label.shape)) for _ in range(2))
 

@@ -1,12 +1,8 @@
 """Our own system: three encoders and character n-grams, trained on soft labels and pooled with weights from dev."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
 from torch import Tensor
 
 from harness import (
@@ -14,20 +10,18 @@ from harness import (
     Calibration,
     Encoder,
     Findings,
-    Items,
+    HarnessError,
     Lab,
     NeuralSystem,
-    Prediction,
     Predictor,
     TrainingData,
     param,
 )
 
+from ..multi_annotator import Heads, MultiAnnotator
+from .inference import find_model, fit_inference
 from .ngrams import NGrams, fit_ngrams
-from .panel import Panel, logits_of
-
-SHRINKAGE = 10.0
-"""How strongly the members' weights are drawn together, in nats over the whole of dev."""
+from .pool import AnnotatorPool, Panel, Pool, logits, pooling_weights
 
 
 class Blend(NeuralSystem):
@@ -40,22 +34,35 @@ class Blend(NeuralSystem):
         0.0, 0.0, 0.9, least=0, most=0.95, help="Under accuracy, the share of the labels that are taken for guesses."
     )
     annotators = param(False, help="Predict each item's own annotators, where the task names them.")
+    inference_model = param("", help="For pairs of texts: a further member, such as FacebookAI/roberta-large-mnli.")
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
-        self.uses = ("annotators",) if self.annotators else ()
+        wanted = {"annotators": self.annotators, "own model": self.inference_model}
+        self.uses = tuple(name for name, used in wanted.items() if used)
 
-    def train(self, data: TrainingData, lab: Lab) -> Predictor:
-        train = data.train
-        members: list[Predictor] = [self.member(encoder, lab) for encoder in lab.encoders]
+    def declines(self, data: TrainingData) -> str | None:
+        unpaired = self.inference_model and data.train.items.second is None
+        return "inference_model reads pairs of texts, and this set has single ones." if unpaired else None
+
+    def download(self, lab: Lab) -> None:
+        super().download(lab)
+        if self.inference_model:
+            find_model(self.inference_model, lab)
+
+    def train(self, data: TrainingData, lab: Lab) -> Pool:
+        heads = MultiAnnotator(**vars(self.recipe))
+        by_annotator = self.annotators and bool(data.dev.items.annotators) and not heads.declines(data)
+        member = heads.train_on if by_annotator else self.member
+        members: dict[str, Predictor] = {f"encoder_{at}": member(each, lab) for at, each in enumerate(lab.encoders, 1)}
         if self.ngrams:
-            members.append(NGrams(**lab.stage(fit_ngrams)))
-        weights = pooling_weights(logits(members, data.dev.items), data.dev.soft)
-        self.findings = Findings(counts={"ngram_weight": weights[-1]} if self.ngrams else {})
-        pool = Pool(members, weights.tolist())
-        if self.annotators and data.dev.items.annotators:
-            return Panel.fit(pool, train, data.dev, ordinal=data.schema.kind == "ordinal")
-        return pool
+            members["ngram"] = NGrams(**lab.stage(fit_ngrams))
+        if self.inference_model:
+            members["inference"] = fit_inference(self.inference_model, lab)
+        on_dev = logits([each.probabilities(data.dev.items) for each in members.values()])
+        weights = pooling_weights(on_dev, data.dev.soft).tolist()
+        self.findings = Findings(counts={f"{name}_weight": each for name, each in zip(members, weights, strict=True)})
+        return (AnnotatorPool if by_annotator else Pool)(list(members.values()), weights)
 
     def member(self, encoder: Encoder, lab: Lab) -> Predictor:
         train, model = lab.data.train, lab.classifier(encoder, self.recipe)
@@ -67,14 +74,9 @@ class Blend(NeuralSystem):
         lab.train(model, train.items, loss, self.recipe)
         return model
 
-    def predict(self, items: Items) -> Prediction:
-        prediction = super().predict(items)
-        if isinstance(self.model, Panel) and items.annotators:
-            return replace(prediction, annotator_labels=self.model.labels(items))
-        return prediction
-
     def portable(self) -> tuple[Predictor, Calibration]:
-        """`predict` adds only the annotators' labels, which a saved model does not give."""
+        if self.inference_model:
+            raise HarnessError("--save-model cannot store blend's inference_model. Leave out one of the two options.")
         return super().portable()
 
 
@@ -84,35 +86,5 @@ def corrected_loss(logits: Tensor, targets: Tensor, doubt: float) -> Tensor:
     return -(targets * (logits.log_softmax(-1) + np.log1p(-doubt)).logaddexp(guessed)).sum(-1)
 
 
-@dataclass(frozen=True)
-class Pool:
-    """A weighted geometric mean of the members' probabilities."""
-
-    members: Sequence[Predictor]
-    weights: Sequence[float]
-
-    def probabilities(self, items: Items) -> np.ndarray:
-        return softmax(np.tensordot(self.weights, logits(self.members, items), 1), -1)
-
-
-def logits(members: Sequence[Predictor], items: Items) -> np.ndarray:
-    """Members x items x heads x classes."""
-    return np.stack([logits_of(member, items) for member in members])
-
-
-def pooling_weights(on_dev: np.ndarray, gold: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1. Their scale is fitted with them and then dropped, since that is the temperature."""
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        pooled, spread = softmax(np.tensordot(weights, on_dev, 1), -1), weights - weights.mean()
-        value = -(gold * np.log(pooled + 1e-300)).sum() + SHRINKAGE * spread @ spread
-        return value, np.tensordot(on_dev, pooled * gold.sum(-1, keepdims=True) - gold, 3) + 2 * SHRINKAGE * spread
-
-    if not np.isfinite(on_dev).all():  # calibration reports the divergence
-        return np.ones(len(on_dev))
-    found = minimize(loss, np.ones(len(on_dev)) / len(on_dev), jac=True, bounds=[(1e-3, None)] * len(on_dev)).x
-    return found / found.sum()
-
-
-PARTS = (Pool, NGrams, Panel)
+PARTS = (Pool, AnnotatorPool, Heads, NGrams, Panel)
 """What a saved model may be made of. Saved models name these, so their names and fields must not change."""

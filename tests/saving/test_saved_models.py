@@ -133,7 +133,7 @@ def test_a_damaged_or_later_description_is_refused(saved, tmp_path, change, mess
         harness.load(path.parent)
 
 
-@pytest.mark.parametrize("name", ["deep", "deep-umuteam", "paper-xlnet", "quick-blend-pairs"])
+@pytest.mark.parametrize("name", ["deep", "deep-umuteam", "paper-xlnet", "quick-blend-pairs", "quick-blend-annotators"])
 def test_a_model_saved_in_format_1_still_predicts_the_same(monkeypatch, name):
     monkeypatch.setenv("HARNESS_PRECISION", "int8" if has_eight_bits() else "fp32")
     folder = Path(__file__).parent / "format-1" / name

@@ -4,23 +4,14 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from scipy.special import logit, softmax
+from scipy.special import softmax
 
-from harness import Constant, Items, Split, Votes
+from harness import Constant, Declined, Items
 from harness.plugin import tiny_tasks
-from harness.systems.blend import corrected_loss, pooling_weights
+from harness.runner.fingerprints import system_files
+from harness.systems.blend import Blend, corrected_loss, inference
 from harness.systems.blend.ngrams import NGrams, fit_ngrams
-from harness.systems.blend.panel import Panel, leanings
-
-NAMES = ("harsh", "mild", "plain")
-
-
-def voted(size, seed):
-    """One vote an item, from annotators who choose class 1 at the rates .9, .1 and .5."""
-    rng, who = np.random.default_rng(seed), np.arange(size) % 3
-    labels = (rng.random(size) < np.array([0.9, 0.1, 0.5])[who]).astype(int)[:, None]
-    items = Items.of(["text"] * size, annotators=[[NAMES[each]] for each in who])
-    return Split(items, Votes(np.arange(size), who, labels, NAMES), np.eye(2)[labels], labels)
+from harness.systems.blend.pool import AnnotatorPool, pooling_weights
 
 
 def test_pooling_finds_the_weights_that_made_the_gold():
@@ -30,25 +21,37 @@ def test_pooling_finds_the_weights_that_made_the_gold():
     assert pooling_weights(members[:, :2], gold[:2]) == pytest.approx([1 / 3] * 3, abs=0.1)
 
 
-def test_a_leaning_is_the_log_odds_of_an_annotators_votes():
-    train = voted(3000, 0)
-    found = leanings(np.zeros((3000, 1, 2)), train, penalty=1e-3)[:, 0]
-    rates = [train.labels[who::3].mean() for who in range(3)]
-    assert found[:, 1] - found[:, 0] == pytest.approx([*logit(rates), 0], abs=1e-3)
+def test_each_annotators_prediction_is_pooled_with_the_items(profiles):
+    dataset = tiny_tasks.dataset("binary")
+    heads, items = tiny.fitted("multi-annotator", profiles["quick"], dataset)[0].model, dataset.dev.items
+    own = heads.annotator_probabilities(items)[..., 1]
+    pooled = AnnotatorPool([heads, Constant([[0.2, 0.8]])], [0.5, 0.5]).annotator_probabilities(items)
+    assert pooled[..., 1] / pooled[..., 0] == pytest.approx(np.sqrt(own / (1 - own) * 4), rel=1e-4)
 
 
-def test_a_panel_predicts_an_items_own_annotators_and_the_model_for_strangers():
-    panel = Panel.fit(Constant([[0.5, 0.5]]), voted(3000, 0), voted(900, 1), ordinal=False)
-    items = Items.of(["text"] * 4, annotators=[["harsh"], ["mild", "harsh"], ["stranger"], []])
-    assert panel.probabilities(items)[:, 0, 1] == pytest.approx([0.9, 0.5, 0.5, 0.5], abs=0.03)
-    assert panel.labels(items)[:3, 0].tolist() == [1, 0, 1]
-    assert panel.probabilities(Items.of(["text"])).tolist() == [[[0.5, 0.5]]]
+def test_the_inference_model_reads_the_second_text_as_the_premise(profiles, tmp_path):
+    from transformers import AutoModelForSequenceClassification
+
+    folder = tiny_tasks.write_model(tmp_path / "nli")
+    model = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=3, initializer_range=1.0).eval()
+    model.save_pretrained(folder)
+    dataset, parameters = tiny_tasks.dataset("pairs"), {"inference_model": str(folder), "epochs": 1}
+    run = tiny.experiment("blend", profiles["quick"], dataset, parameters=parameters)
+    lab, items = run.lab(0), dataset.dev.items
+    pretrained = lab.pretrained(str(folder))
+    singly = [
+        pretrained.tokenizer()(*pair, return_tensors="pt") for pair in zip(items.second, items.texts, strict=True)
+    ]
+    expected = torch.cat([model(**tokens).logits for tokens in singly]).detach().numpy()
+    assert inference.features(lab, pretrained, items) == pytest.approx(expected, abs=1e-4)
+    assert run.fit(run.plan.defaults, 0, ["dev"]).facts["findings"]["inference_weight"] > 0
+    assert run.plan.uses == ("own model",)
+    with pytest.raises(Declined, match="pairs of texts"):
+        tiny.experiment("blend", profiles["quick"], tiny_tasks.dataset("single"), parameters=parameters).check()
 
 
-def test_on_a_scale_an_annotators_label_is_their_median():
-    panel = Panel(Constant([[0.4, 0.25, 0.35]]), ["ann"], np.zeros((2, 1, 3)), ordinal=True)
-    items = Items.of(["text"], annotators=[["ann"]])
-    assert (panel.labels(items).item(), replace(panel, ordinal=False).labels(items).item()) == (1, 0)
+def test_an_edit_to_a_system_that_blend_builds_on_outdates_its_results():
+    assert {"linear.py", "multi_annotator.py"} <= {path.name for path in system_files(Blend)}
 
 
 def test_ngrams_know_a_misspelt_cue(profiles):
