@@ -2,11 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-from torch import Tensor
-
 from harness import (
-    Batch,
     Calibration,
     Encoder,
     Findings,
@@ -22,6 +18,7 @@ from ..multi_annotator import Heads, MultiAnnotator
 from .inference import find_model, fit_inference
 from .ngrams import NGrams, fit_ngrams
 from .pool import AnnotatorPool, Panel, Pool, logits, pooling_weights
+from .relabel import relabel
 
 
 class Blend(NeuralSystem):
@@ -30,9 +27,7 @@ class Blend(NeuralSystem):
     encoders = 3
 
     ngrams = param(True, help="False leaves out the n-gram model.")
-    doubt = param(
-        0.0, 0.0, 0.9, least=0, most=0.95, help="Under accuracy, the share of the labels that are taken for guesses."
-    )
+    doubt = param(0.95, least=0, most=0.95, help="Under accuracy, the largest share of labels taken for guesses.")
     annotators = param(False, help="Predict each item's own annotators, where the task names them.")
     inference_model = param("", help="For pairs of texts: a further member, such as FacebookAI/roberta-large-mnli.")
 
@@ -51,39 +46,32 @@ class Blend(NeuralSystem):
             find_model(self.inference_model, lab)
 
     def train(self, data: TrainingData, lab: Lab) -> Pool:
-        heads = MultiAnnotator(**vars(self.recipe))
+        heads, targets, counts = MultiAnnotator(**vars(self.recipe)), data.train.soft, {}
         by_annotator = self.annotators and bool(data.dev.items.annotators) and not heads.declines(data)
-        member = heads.train_on if by_annotator else self.member
-        members: dict[str, Predictor] = {f"encoder_{at}": member(each, lab) for at, each in enumerate(lab.encoders, 1)}
+        if self.doubt and data.info.metric == "accuracy" and data.schema.kind != "multi" and not by_annotator:
+            found = lab.stage(relabel, self.doubt)
+            targets, counts = found["targets"], {"doubt": float(found["doubt"])}
+
+        def member(encoder: Encoder) -> Predictor:
+            if by_annotator:
+                return heads.train_on(encoder, lab)
+            return lab.fit(encoder, data.train.items, targets, self.recipe)
+
+        members = {f"encoder_{number}": member(encoder) for number, encoder in enumerate(lab.encoders, 1)}
         if self.ngrams:
             members["ngram"] = NGrams(**lab.stage(fit_ngrams))
         if self.inference_model:
             members["inference"] = fit_inference(self.inference_model, lab)
         on_dev = logits([each.probabilities(data.dev.items) for each in members.values()])
         weights = pooling_weights(on_dev, data.dev.soft).tolist()
-        self.findings = Findings(counts={f"{name}_weight": each for name, each in zip(members, weights, strict=True)})
+        counts |= {f"{name}_weight": weight for name, weight in zip(members, weights, strict=True)}
+        self.findings = Findings(counts=counts)
         return (AnnotatorPool if by_annotator else Pool)(list(members.values()), weights)
-
-    def member(self, encoder: Encoder, lab: Lab) -> Predictor:
-        train, model = lab.data.train, lab.classifier(encoder, self.recipe)
-        doubt = self.doubt if lab.data.info.metric == "accuracy" and lab.data.schema.kind != "multi" else 0
-
-        def loss(batch: Batch) -> Tensor:
-            return corrected_loss(model(batch), batch.take(train.soft), doubt).mean()
-
-        lab.train(model, train.items, loss, self.recipe)
-        return model
 
     def portable(self) -> tuple[Predictor, Calibration]:
         if self.inference_model:
             raise HarnessError("--save-model cannot store blend's inference_model. Leave out one of the two options.")
         return super().portable()
-
-
-def corrected_loss(logits: Tensor, targets: Tensor, doubt: float) -> Tensor:
-    """Items x heads: cross-entropy, if a share `doubt` of the labels were drawn uniformly. No label can cost much."""
-    guessed = logits.new_tensor(doubt / logits.shape[-1]).log()
-    return -(targets * (logits.log_softmax(-1) + np.log1p(-doubt)).logaddexp(guessed)).sum(-1)
 
 
 PARTS = (Pool, AnnotatorPool, Heads, NGrams, Panel)

@@ -191,4 +191,4 @@ def test_every_built_in_system_tunes_the_same_recipe(profiles):
     spaces = [tiny.experiment(each.name, profiles["quick"]).plan for each in listed()]
     recipes = {frozenset(plan.space.keys() & RECIPE_LIMITS) for plan in spaces if "epochs" in plan.parameters}
     assert len(recipes) == 1
-    assert "doubt" in tiny.experiment("blend", profiles["quick"]).plan.space
+    assert "lambda_u" in tiny.experiment("slant", profiles["quick"]).plan.space

@@ -9,9 +9,10 @@ from scipy.special import softmax
 from harness import Constant, Declined, Items
 from harness.plugin import tiny_tasks
 from harness.runner.fingerprints import system_files
-from harness.systems.blend import Blend, corrected_loss, inference
+from harness.systems.blend import Blend, inference
 from harness.systems.blend.ngrams import NGrams, fit_ngrams
 from harness.systems.blend.pool import AnnotatorPool, pooling_weights
+from harness.systems.blend.relabel import allowed_doubt, posterior
 
 
 def test_pooling_finds_the_weights_that_made_the_gold():
@@ -68,13 +69,21 @@ def test_annotators_get_labels_only_when_asked_for(profiles, kind):
         assert (labels is not None, run.plan.uses) == (asked, ("annotators",) * asked)
 
 
-def test_the_corrected_loss_is_lowest_at_the_distribution_before_the_noise():
-    clean = torch.tensor([[[0.7, 0.2, 0.1]]])
-    logits = clean.log().requires_grad_()
-    corrected_loss(logits, 0.4 * clean + 0.6 / 3, 0.6).sum().backward()
-    assert logits.grad.abs().max() < 1e-6
-    sure_and_wrong = corrected_loss(torch.tensor([[[99.0, 0, 0]]]), torch.tensor([[[0.0, 1, 0]]]), 0.6)
-    assert sure_and_wrong.item() == pytest.approx(-np.log(0.2))
+def test_a_labels_posterior_follows_bayes_rule():
+    # Given class 1 under a doubt of .6: (.7 x .2, .2 x (.4 + .2), .1 x .2) = (.14, .12, .02), over their sum.
+    believed, given = np.array([[[0.7, 0.2, 0.1]]]), np.array([[[0.0, 1, 0]]])
+    assert posterior(believed, given, 0.6).ravel() == pytest.approx([14 / 28, 12 / 28, 2 / 28])
+    assert posterior(believed, given, 0).tolist() == given.tolist()
+
+
+@pytest.mark.parametrize("share", [0, 0.4, 0.8])
+def test_the_doubt_is_the_share_of_random_labels(share):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(20_000, 1, 3))
+    true = (5 * scores + rng.gumbel(size=scores.shape)).argmax(-1)
+    given = np.eye(3)[np.where(rng.random(true.shape) < share, rng.integers(3, size=true.shape), true)]
+    assert allowed_doubt(scores, given, 0.95)[0] == pytest.approx(share, abs=0.03)
+    assert allowed_doubt(scores, given, 0.2)[0] <= 0.2
 
 
 @pytest.mark.parametrize(("metric", "doubts"), [("accuracy", True), ("soft_ce", False), ("f1_macro", False)])
@@ -83,3 +92,4 @@ def test_labels_are_doubted_only_under_accuracy(profiles, metric, doubts):
     dataset = replace(dataset, info=replace(dataset.info, metric=metric))
     fits = [tiny.fitted("blend", profiles["quick"], dataset, doubt=doubt)[0] for doubt in (0.0, 0.6)]
     assert np.array_equal(*(fit.predict(dataset.dev.items).probabilities for fit in fits)) != doubts
+    assert ("doubt" in fits[1].findings.counts) == doubts
