@@ -29,12 +29,12 @@ def cpu_timed(work: Callable[[], Value]) -> tuple[float, Value]:
     return time.process_time() - start, value
 
 
-def experiment(task: Any, profile: str, **options: Any) -> Any:
-    """The plain baseline on the first set of a task."""
+def experiment(task: Any, profile: str, system: str = "soft-labels", **options: Any) -> Any:
+    """A system, by default the plain baseline, on the first set of a task."""
     from harness.runner.experiment import Experiment
     from harness.runner.options import RunOptions
 
-    chosen = RunOptions("soft-labels", task, profile, split="dev", **options)
+    chosen = RunOptions(system, task, profile, split="dev", **options)
     return Experiment(chosen.plan(), chosen.load_task().sets[0])
 
 

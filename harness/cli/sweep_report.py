@@ -19,7 +19,8 @@ def as_json(statuses: Sequence[Status]) -> dict[str, Any]:
 def _line(status: Status) -> str:
     detail = status.reason
     if status.state == "left":
-        detail = duration(status.seconds).text or "its data is not downloaded, so its time is unknown"
+        cause = "it runs a model of its own" if status.cell.task else "its data is not downloaded"
+        detail = duration(status.seconds).text or f"{cause}, so its time is unknown"
     return one_line(f"{status.state:9}{status.cell.title}{': ' * bool(detail)}{detail}")
 
 
@@ -29,7 +30,8 @@ def _tally(statuses: Sequence[Status]) -> str:
 
 def dry_run(statuses: Sequence[Status]) -> str:
     seconds = sum(status.seconds or 0 for status in statuses)
-    rough = f" Roughly {duration(seconds).text} on this machine, from an empty cache." if seconds else ""
+    worker = "one core" if any(status.cell.plan.hardware.device == "cpu" for status in statuses) else "the GPU"
+    rough = f" Roughly {duration(seconds).text} on {worker} of this machine, from an empty cache." if seconds else ""
     return "\n".join([*map(_line, statuses), "", f"{_tally(statuses)}.{rough}"])
 
 

@@ -69,9 +69,7 @@ class Experiment:
     def equipment(self) -> Equipment:
         plan, profile, info = self.plan, self.plan.profile, self.dataset.info
         models = profile.models(info.language)
-        papers = plan.system.papers_encoders if models.papers_encoders else ()
-        names = models.by_system.get(plan.system.name) or papers or models.encoders
-        checkpoints = plan.encoders or map(profile.checkpoint, names)
+        checkpoints = plan.checkpoints(info.language)
         settings = (plan.hardware, info.max_tokens, profile.trained_layers, profile.top, profile.pooling)
         train, test_size = self.dataset.train.items, len(self.dataset.test_items)
         encoders = [Encoder(each, *settings, train=train, test_size=test_size) for each in checkpoints]

@@ -72,6 +72,13 @@ class Plan:
     def space(self) -> dict[str, Parameter]:
         return {name: each for name, each in self.parameters.items() if each.searched and name not in self.overrides}
 
+    def checkpoints(self, language: str) -> list[Checkpoint]:
+        """The system's encoders for texts in this language."""
+        models = self.profile.models(language)
+        papers = self.system.papers_encoders if models.papers_encoders else ()
+        names = models.by_system.get(self.system.name) or papers or models.encoders
+        return list(self.encoders or map(self.profile.checkpoint, names))
+
     @cached_property
     def uses(self) -> tuple[str, ...]:
         return checked_uses(self.system(**self.defaults))

@@ -35,7 +35,7 @@ class Status:
     reason: str = ""
     """Why it was declined, or how it failed."""
     seconds: float | None = None
-    """For a cell that is left, its rough time."""
+    """For a cell that is left, its rough time on one core, or on the GPU."""
     board: Board | None = None
     """For a cell that is done, its board as the sweep left it."""
 
@@ -77,14 +77,14 @@ def sweep(
 
 
 def _survey(cells: Sequence[Cell]) -> list[Status]:
-    encoded: set[tuple[str, str]] = set()
+    computed: set[object] = set()
 
     def status(cell: Cell) -> Status:
         if cell.is_done():
             return Status(cell, "done")
         if reason := cell.refusal():
             return Status(cell, "declined", reason)
-        return Status(cell, "left", seconds=rough_seconds(cell, encoded))
+        return Status(cell, "left", seconds=rough_seconds(cell, computed))
 
     return [status(cell) for cell in cells]
 

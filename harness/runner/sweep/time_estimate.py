@@ -1,65 +1,148 @@
-"""A rough time for a cell on this machine, from the size of its data and the speed of a matrix product."""
+"""A cell's time on this machine, from the size of its data, its system's measured work and the speed of a product.
 
-import time
+Work is counted in operations of a large matrix product that would take as long. `benchmarks/estimate.py` measures each
+system's, and holds the estimates against finished runs.
+"""
+
+from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from harness.cache import clock
 from harness.data.items import Items
-from harness.nn.hardware import Hardware
+from harness.data.protocol import TRUSTED
+from harness.data.task import Dataset
+from harness.nn.checkpoint import Checkpoint
+from harness.nn.encoder import HEAD_TOKENS
+from harness.nn.hardware import Hardware, one_thread
+from harness.nn.own_model import OWN_MODEL
+from harness.plugin.registry import is_built_in
 from harness.plugin.system import NeuralSystem
+from harness.runner.plan import Plan
 from harness.runner.sweep.cells import Cell
+from harness.systems import TRUSTED_CONTROL
+from harness.toml_files import read_toml
 
-LAYER = 14e6
-"""Operations for one token in one base-size layer, forwards."""
-HEAD_SECONDS = 5e-5
-"""For one item in one epoch of a head on frozen features."""
-SUMMARY_ONLY = 1 / 7.5
-"""Training layers for the summary token alone, against every token, as benchmarks/engine.py measures it."""
+WORK = Path(str(files("harness.systems"))) / "work.toml"
 START_SECONDS = 5
-METHOD = 1.5
-"""A typical method's work, against the plain baseline's."""
-AUGMENTED = 18
-"""Layers for each train token in augmentation: over the seeds, about 60% of the texts are rewritten twice."""
+BASE_LAYER = 24 * 768**2
+"""For one token in one base-size layer, forwards."""
+SMALLER = {"distilroberta": (1.0, 6), "MiniLM-L6": (0.33, 6), "MiniLM-L12": (0.33, 12)}
+"""By a part of its name, a model's work in base-size layers, and its depth. A dry run downloads no model to look."""
+ENCODING = {"int8": 0.9, "fp32": 1.4, "bf16": 1.6}
+HEAD_ITEM, HEAD_TOKEN = 3e6, 1.6e5
+"""For one epoch of a head: for each item, and for each of its tokens."""
+SUMMARY_LAYER, WHOLE_LAYER = 9.5, 3.3
+"""Training a layer, against one token's way forwards: for each item's summary token, or for each token."""
+UNPRUNED, PRUNED_SHARE = 3, 0.6
+"""The first trials run to their end, and later ones for about this share of a fit."""
+NOISY_REWRITES = 3
+"""Under injected noise, a system that augments its suspects has so many times more of them."""
 
 
 @cache
 def operations_a_second(hardware: Hardware) -> float:
+    """On a CPU, those of one core."""
     left, right = (torch.ones(size, 1024, dtype=hardware.dtype, device=hardware.device) for size in (2048, 1024))
     times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        float((left @ right)[0, 0])
-        times.append(time.perf_counter() - start)
-    return 2 * 2048 * 1024 * 1024 / min(times)
+    with one_thread():
+        for _ in range(5):
+            start = clock()
+            float((left @ right)[0, 0])
+            times.append(clock() - start)
+    return 2 * 2048 * 1024 * 1024 / float(np.median(times))
 
 
-def _tokens(items: Items, most: int) -> float:
+def mean_tokens(items: Items, most: int) -> float:
     sample = items.take(slice(None, None, len(items) // 500 + 1))
     characters = np.array([*map(len, sample.texts)]) + np.array([*map(len, sample.second or [""])])
-    return len(items) * float(np.minimum(characters / 4 + 2, most).mean())
+    return float(np.minimum(characters / 4 + 2, most).mean())
 
 
-def rough_seconds(cell: Cell, encoded: set[tuple[str, str]]) -> float | None:
-    """`encoded` holds the sets and profiles that earlier cells will have encoded, and gains this cell's."""
-    plan, seconds = cell.plan, float(START_SECONDS)
-    if cell.task is None:
+@dataclass(frozen=True)
+class SetWork:
+    """The work of one plan on one set."""
+
+    plan: Plan
+    dataset: Dataset
+
+    @property
+    def measured(self) -> dict[str, Any]:
+        """A system that has not been measured is taken to train once on each of its encoders."""
+        system = self.plan.system
+        plain = {"trial": getattr(system, "encoders", 0), "seed": 0}
+        unknown = {"reading": 0, "head": plain, "layers": plain}
+        return _measured().get(system.name, unknown) if is_built_in(system) else unknown
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        return self.plan.checkpoints(self.dataset.info.language)
+
+    def tokens(self, *splits: Items) -> float:
+        most = self.plan.options.max_tokens or self.dataset.info.max_tokens
+        return sum(len(items) * mean_tokens(items, most) for items in splits)
+
+    def layers(self, checkpoint: Checkpoint) -> tuple[float, int]:
+        """The work of one token in one layer, and how many layers run."""
+        size, depth = next((known for part, known in SMALLER.items() if part in checkpoint.name), (1.0, 12))
+        return size * BASE_LAYER, min(depth, self.plan.profile.top or depth)
+
+    def shared(self) -> dict[object, float]:
+        """What is computed once for a set, by a key that other cells may have too."""
+        plan, dataset, system = self.plan, self.dataset, self.plan.system
+        train, found = dataset.train.items, dict[object, float]()
+        if issubclass(system, NeuralSystem) and plan.profile.trained_layers is not None:
+            tokens = self.tokens(train, dataset.dev.items, dataset.test_items) * ENCODING[plan.hardware.precision]
+            for checkpoint in self.checkpoints[: system.encoders]:
+                found[train.digest, plan.profile.name, checkpoint] = tokens * np.prod(self.layers(checkpoint))
+        augments = plan.defaults.get("augmentation")
+        times = 1 if augments is None else augments * (NOISY_REWRITES if plan.noise else 1)
+        found[train.digest, plan.profile.name, system.name, times] = (
+            times * self.measured["reading"] * BASE_LAYER * self.tokens(train)
+        )
+        return found
+
+    def epoch(self) -> float:
+        """One of the plain baseline's, with its prediction of dev."""
+        profile, train = self.plan.profile, self.dataset.train.items
+        items = (TRUSTED if self.plan.system.name == TRUSTED_CONTROL else len(train)) + len(self.dataset.dev) / 3
+        (layer, depth), tokens = self.layers(self.checkpoints[0]), self.tokens(train) / len(train)
+        if profile.trained_layers == 0 or not issubclass(self.plan.system, NeuralSystem):
+            return items * (HEAD_ITEM + HEAD_TOKEN * min(tokens, HEAD_TOKENS))
+        by_summary = profile.trained_layers and profile.pooling == "attention"
+        return (
+            items * layer * (profile.trained_layers or depth) * (SUMMARY_LAYER if by_summary else WHOLE_LAYER * tokens)
+        )
+
+    def training(self) -> float:
+        plan = self.plan
+        trials = plan.trials if plan.space else 0
+        fits = 1 + min(trials, UNPRUNED) + PRUNED_SHARE * max(trials - UNPRUNED, 0)
+        work = self.measured["head" if plan.profile.trained_layers == 0 else "layers"]
+        epochs = plan.defaults.get("epochs", plan.profile.parameters["epochs"].default)
+        return plan.seeds * (fits * work["trial"] + work["seed"]) * epochs * self.epoch()
+
+
+@cache
+def _measured() -> dict[str, Any]:
+    return read_toml(WORK, "table of work")
+
+
+def rough_seconds(cell: Cell, computed: set[object]) -> float | None:
+    """On one core, or the GPU. `computed` holds what earlier cells will have put in the cache, and gains this cell's.
+
+    It is None without the data, and for a system that runs a model of its own.
+    """
+    if cell.task is None or OWN_MODEL in cell.plan.uses:
         return None
-    if not issubclass(plan.system, NeuralSystem):
-        return seconds
-    profile, layer = plan.profile, LAYER / operations_a_second(plan.hardware)
-    epochs = plan.defaults["epochs"] * (plan.trials * bool(plan.space) + 1) * plan.seeds * METHOD
-    share = SUMMARY_ONLY if profile.pooling == "attention" else 1.0
-    trained = 12 if profile.trained_layers is None else profile.trained_layers * share
-    for dataset in cell.task.sets:
-        splits = (dataset.train.items, dataset.dev.items, dataset.test_items)
-        train, *held_out = (_tokens(items, dataset.info.max_tokens) for items in splits)
-        if profile.trained_layers is not None and (key := (dataset.train.items.digest, profile.name)) not in encoded:
-            encoded.add(key)
-            seconds += (train + sum(held_out)) * 10 * layer  # the three encoders come to about ten such layers
-        if plan.defaults.get("augmentation") and (key := (dataset.train.items.digest, "augmented")) not in encoded:
-            encoded.add(key)
-            seconds += train * AUGMENTED * layer
-        seconds += epochs * (len(dataset.train) * HEAD_SECONDS + 3 * train * trained * layer)
-    return seconds
+    operations = 0.0
+    for work in (SetWork(cell.plan, dataset) for dataset in cell.task.sets):
+        shared = work.shared()
+        operations += work.training() + sum(shared[key] for key in shared.keys() - computed)
+        computed.update(shared)
+    return START_SECONDS + operations / operations_a_second(cell.plan.hardware)

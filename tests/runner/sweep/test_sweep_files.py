@@ -9,9 +9,10 @@ from harness.runner.sweep import cells, grid
 ROOT = Path(__file__).parents[3]
 SYSTEMS, PUBLISHED_NOISES = sum(each.origin == BUILT_IN for each in listed()), 3 * 6 + 4
 CELLS = {
-    "quick": 13 * SYSTEMS + 3 * 2,
-    "deep": 10,
-    "claims": 4 * 2 + 1 + 2 + 4,
+    "quick": 4 * SYSTEMS + 6 * 13 + 2 + 4 * 2 + 4 + 1 + 5,
+    "deep": 2 * 13,
+    "whole": 6,
+    "more": 10 * SYSTEMS + 2 * 2,
     "paper-slant": (6 + 4) * PUBLISHED_NOISES,
     "paper-tmv": 4 * 2 * 2,
     "paper-umuteam": 3 + 4 * 2,
