@@ -6,6 +6,7 @@ from pathlib import Path
 
 from measuring import cpu_timed, experiment, machine, show
 
+from harness import cache
 from harness.plugin.registry import BUILT_IN, find_system, listed
 from harness.plugin.system import NeuralSystem
 from harness.results.manifest import PROTOCOL, Manifest
@@ -40,16 +41,18 @@ def fits(system: str, profile: str, limit: int | None) -> tuple[float, float]:
 
 
 def reading(system: str) -> float:
-    """What a first run is billed for encoding and augmenting, beyond the encodings that all systems share."""
-    from harness import cache
+    """What a run is billed for encoding and augmenting, beyond the encodings that all systems share.
 
-    run = experiment(SET, "quick", system)
+    Augmenting grows with the share of doubtful labels, so this is measured with a middling one.
+    """
+    run = experiment(SET, "quick", system, noise="flip:0.1")
     with cache.billed("shared") as shared:
         for encoder in run.equipment.encoders[: getattr(run.plan.system, "encoders", 0)]:
             for items in (run.dataset.train.items, run.dataset.dev.items, run.dataset.test_items):
                 encoder.charge(items)
     with cache.billed("run") as bill:
-        run.fit(run.plan.defaults, 0, ["dev", "test"])
+        for seed in range(run.plan.seeds):
+            run.fit(run.plan.defaults, seed, ["dev", "test"])
     own = bill.seconds.keys() - shared.seconds.keys()
     seconds = sum(bill.seconds[name] for name in own if any(cache.holds(kind, name) for kind in cache.KINDS[:2]))
     tokens = time_estimate.SetWork(run.plan, run.dataset).tokens(run.dataset.train.items)

@@ -57,7 +57,8 @@ class Receipts(Record):
     """By folder. The last one of a folder is in force."""
 
     def of(self, path: Path) -> Receipt | None:
-        return next((each for each in reversed(self.receipts) if each.folder == _place(path)), None)
+        place = _place(path)
+        return next((each for each in reversed(self.receipts) if each.folder == place), None)
 
     def of_team(self, manifest: Manifest) -> list[Receipt]:
         """Those that count towards the same limit as this entry."""

@@ -4,7 +4,7 @@ Work is counted in operations of a large matrix product that would take as long.
 system's, and holds the estimates against finished runs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -29,20 +29,19 @@ from harness.systems import TRUSTED_CONTROL
 from harness.toml_files import read_toml
 
 WORK = Path(str(files("harness.systems"))) / "work.toml"
-START_SECONDS = 5
+START_SECONDS, LOAD_SECONDS = 5, 5
+"""To start a cell, and to load the models of one encoding."""
 BASE_LAYER = 24 * 768**2
 """For one token in one base-size layer, forwards."""
-SMALLER = {"distilroberta": (1.0, 6), "MiniLM-L6": (0.33, 6), "MiniLM-L12": (0.33, 12)}
-"""By a part of its name, a model's work in base-size layers, and its depth. A dry run downloads no model to look."""
-ENCODING = {"int8": 0.9, "fp32": 1.4, "bf16": 1.6}
+SMALLER = {"distilroberta": (1.0, 5), "MiniLM-L6": (0.33, 6), "MiniLM-L12": (0.33, 12)}
+"""By a part of its name, a model's work in base-size layers, and the layers read. A dry run downloads no model."""
+ENCODING = {"int8": 0.7, "fp32": 1.15, "bf16": 1.4}
 HEAD_ITEM, HEAD_TOKEN = 3e6, 1.6e5
 """For one epoch of a head: for each item, and for each of its tokens."""
-SUMMARY_LAYER, WHOLE_LAYER = 9.5, 3.3
+SUMMARY_LAYER, WHOLE_LAYER = 8.5, 2.9
 """Training a layer, against one token's way forwards: for each item's summary token, or for each token."""
 UNPRUNED, PRUNED_SHARE = 3, 0.6
 """The first trials run to their end, and later ones for about this share of a fit."""
-NOISY_REWRITES = 3
-"""Under injected noise, a system that augments its suspects has so many times more of them."""
 
 
 @cache
@@ -100,11 +99,9 @@ class SetWork:
             tokens = self.tokens(train, dataset.dev.items, dataset.test_items) * ENCODING[plan.hardware.precision]
             for checkpoint in self.checkpoints[: system.encoders]:
                 found[train.digest, plan.profile.name, checkpoint] = tokens * np.prod(self.layers(checkpoint))
-        augments = plan.defaults.get("augmentation")
-        times = 1 if augments is None else augments * (NOISY_REWRITES if plan.noise else 1)
-        found[train.digest, plan.profile.name, system.name, times] = (
-            times * self.measured["reading"] * BASE_LAYER * self.tokens(train)
-        )
+        if self.measured["reading"] and plan.defaults.get("augmentation", True):
+            own = self.measured["reading"] * BASE_LAYER * self.tokens(train)
+            found[train.digest, plan.profile.name, system.name] = own
         return found
 
     def epoch(self) -> float:
@@ -140,9 +137,11 @@ def rough_seconds(cell: Cell, computed: set[object]) -> float | None:
     """
     if cell.task is None or OWN_MODEL in cell.plan.uses:
         return None
-    operations = 0.0
+    hardware, seconds = cell.plan.hardware, float(START_SECONDS)
+    trains_on = replace(hardware, precision="fp32") if cell.plan.profile.trained_layers == 0 else hardware
     for work in (SetWork(cell.plan, dataset) for dataset in cell.task.sets):
-        shared = work.shared()
-        operations += work.training() + sum(shared[key] for key in shared.keys() - computed)
-        computed.update(shared)
-    return START_SECONDS + operations / operations_a_second(cell.plan.hardware)
+        new = {key: operations for key, operations in work.shared().items() if key not in computed}
+        seconds += LOAD_SECONDS * len(new) + sum(new.values()) / operations_a_second(hardware)
+        seconds += work.training() / operations_a_second(trains_on)
+        computed.update(new)
+    return seconds
