@@ -18,9 +18,11 @@ from scipy.special import softmax
 import harness
 from harness.runner.tuning import RANDOM_START
 
+TRIALS = {"quick": 12, "deep": 8}
+
 
 def with_harness(options: argparse.Namespace, profile: str) -> tuple[float, float]:
-    setting = {"profile": profile, "encoders": [options.encoder], "seeds": 1, "split": "dev"}
+    setting = {"profile": profile, "encoders": [options.encoder], "trials": TRIALS[profile], "seeds": 1, "split": "dev"}
     seconds, result = cpu_timed(lambda: harness.run("soft-labels", options.task, **setting))
     return seconds, next(iter(result.scores.values()))["soft_ce"]
 
@@ -67,7 +69,7 @@ def main() -> None:
     parser.add_argument("--peer-trials", type=int, help="by default, as many as `paper` has")
     options = parser.parse_args()
     empty_cache()
-    own = {profile: with_harness(options, profile) for profile in ("quick", "deep")}
+    own = {profile: with_harness(options, profile) for profile in TRIALS}
     _, curve = cpu_timed(lambda: with_trainer(options, min(loss for _, loss in own.values())))
     rows = []
     for profile, (seconds, loss) in own.items():

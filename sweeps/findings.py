@@ -1,16 +1,13 @@
 """Rewrite the tables of docs/findings.md and the README from the boards, and so from the submissions."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median
 
-from scipy.stats import kendalltau, rankdata
-
-from harness.boards.board import Board, Ranking, Row, read_boards
+from harness.boards.board import Board, Ranking, Row, newest_first, read_boards
 from harness.boards.render.markup import markdown_table
+from harness.boards.render.overall import overall_panels
 from harness.boards.render.tables import TableCell, gain_cell, grid, number, score_cell
 from harness.systems import BASELINE
 
@@ -86,13 +83,10 @@ def lewidi(profile: str) -> list[SetBoard]:
     return [ranking for ranking in rankings("lewidi/", profile) if not ranking.board.setting.noise]
 
 
-def headline() -> Rows:
-    overall = lewidi("quick")[0].board.overall
-    return [
-        {"Rank": number(row.rank, "d"), "Tier": number(row.tier, "d"), "System": TableCell(row.entry.label)}
-        | {name: number(row.metrics[name], ".3f") for name in overall.columns}
-        for row in overall.rows
-    ]
+def overall() -> str:
+    """The table that opens the leaderboard."""
+    panel = overall_panels(newest_first(read_boards(ROOT / "leaderboard").values()), {})[0]
+    return f"{panel.main.grid.title}. The conditions are {panel.name}.\n\n{markdown_table(panel.main.grid)}"
 
 
 def boards() -> Rows:
@@ -115,45 +109,6 @@ def boards() -> Rows:
                 | {"blend": ranking.score("blend"), "Its tier": number(blend and blend.tier, "d")}
             )
     return rows
-
-
-def mean_ranks(injected: bool) -> dict[str, float]:
-    """Among the systems that stand on every whole board."""
-    whole = [ranking for ranking in rankings() if ranking.whole]
-    systems = [name for name in (BASELINE, "ensemble", "blend", *METHODS) if all(each.row(name) for each in whole)]
-    ranks = defaultdict(list)
-    for ranking in whole:
-        if bool(ranking.board.setting.noise) == injected:
-            for name, rank in zip(systems, rankdata([ranking.row(name).rank for name in systems]), strict=True):
-                ranks[name].append(rank)
-    return {name: float(mean(own)) for name, own in ranks.items()}
-
-
-def methods() -> Rows:
-    human, injected, rows = mean_ranks(False), mean_ranks(True), []
-    for system in (BASELINE, "ensemble", *METHODS, "blend"):
-        met = [(each, each.row(system), each.row(BASELINE)) for each in rankings()]
-        met = [(each, own, plain) for each, own, plain in met if own and plain]
-        better = [each.title for each, _, _ in met if each.mark(system) == "↑"]
-        worse = [each.title for each, _, _ in met if each.mark(system) == "↓"]
-        rows.append(
-            {
-                "System": TableCell(system),
-                "Sets": number(len(met), "d"),
-                "Better on": TableCell("; ".join(better)),
-                "Worse on": TableCell("; ".join(worse)),
-                "Cost": number(median(own.seconds / plain.seconds for _, own, plain in met) if met else None, ".1f"),
-                "Rank, human": number(human.get(system), ".1f"),
-                "Rank, injected": number(injected.get(system), ".1f"),
-            }
-        )
-    return rows
-
-
-def orders() -> str:
-    human, injected = mean_ranks(False), mean_ranks(True)
-    tau, p = kendalltau([human[name] for name in injected], list(injected.values()))
-    return f"Between the two orders of {len(injected)} systems, Kendall's tau is {tau:.2f} (p = {p:.2f})."
 
 
 def deep() -> Rows:
@@ -238,7 +193,7 @@ def tmv() -> Rows:
 
 def page(path: Path) -> str:
     """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
-    parts = (headline, boards, methods, orders, deep, slant, ablations, tmv, umuteam)
+    parts = (overall, boards, deep, slant, ablations, tmv, umuteam)
     makers = {make.__name__: make for make in parts}
 
     def filled(found: re.Match[str]) -> str:
