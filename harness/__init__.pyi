@@ -13,7 +13,7 @@ from .data.labels import Findings, Prediction, Schema, SetInfo, Split, TrainingD
 from .data.loading import fetch, load_task
 from .data.task import Task
 from .errors import Declined, HarnessError
-from .nn.annotator_network import AnnotatorNetwork
+from .nn.annotator_network import AnnotatorNetwork, Heads
 from .nn.batch import Batch, BatchVotes
 from .nn.calibration import Calibration
 from .nn.classifier import Classifier, Committee, Constant, Ensemble, Extension, Pooled, Predictor
@@ -59,6 +59,7 @@ __all__ = [
     "Extension",
     "Findings",
     "HarnessError",
+    "Heads",
     "Items",
     "Lab",
     "Leaderboard",

@@ -1,13 +1,12 @@
 """Logistic regression on the first encoder's frozen, mean-pooled features, with its penalty searched widely."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from harness import CalibratedSystem, Findings, Items, Lab, Split, TrainingData, param
+from harness import CalibratedSystem, Findings, Items, Lab, Pooled, TrainingData, param
 
 MOST_ITEMS = 100_000
 """The features of so many items are held in memory at once."""
@@ -15,20 +14,10 @@ MOST_ITEMS = 100_000
 
 @dataclass(frozen=True)
 class Regression:
-    features: Callable[[Items], np.ndarray]
+    features: Pooled
     weights: np.ndarray
     """Width x heads x classes."""
     bias: np.ndarray
-
-    @classmethod
-    def fit(cls, features: Callable[[Items], np.ndarray], train: Split, penalty: float) -> "Regression":
-        """The penalty applies to the weights of standardised features."""
-        values = features(train.items)
-        mean, deviation = values.mean(0), values.std(0)
-        scale = (deviation > 1e-4) / deviation.clip(1e-4)
-        weights, bias = regress((values - mean) * scale, train.soft, penalty)
-        weights *= scale[:, None, None]
-        return cls(features, weights, bias - np.tensordot(mean, weights, 1))
 
     def probabilities(self, items: Items) -> np.ndarray:
         parts = [items.take(slice(start, start + MOST_ITEMS)) for start in range(0, len(items), MOST_ITEMS)]
@@ -49,7 +38,12 @@ class Linear(CalibratedSystem):
         if len(train) > MOST_ITEMS:
             train = train.take(np.sort(lab.rng.permutation(len(train))[:MOST_ITEMS]))
             self.findings = Findings(notes=(f"it learnt from {MOST_ITEMS:,} random train items, which is its limit.",))
-        return Regression.fit(pooled, train, self.penalty)
+        features = pooled(train.items)
+        mean, deviation = features.mean(0), features.std(0)
+        scale = (deviation > 1e-4) / deviation.clip(1e-4)
+        weights, bias = regress((features - mean) * scale, train.soft, self.penalty)
+        weights *= scale[:, None, None]
+        return Regression(pooled, weights, bias - np.tensordot(mean, weights, 1))
 
 
 def regress(features: np.ndarray, targets: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,13 +2,12 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from harness import (
-    AnnotatorNetwork,
     Batch,
-    Encoder,
     Findings,
+    Heads,
     Lab,
     NeuralSystem,
     TrainingData,
@@ -17,18 +16,6 @@ from harness import (
     needs_annotators,
     param,
 )
-
-RATE = 0.03
-"""The learning rate of what an annotator's head adds to the shared one, whatever the recipe's."""
-
-
-class Heads(AnnotatorNetwork):
-    def each(self, batch: Batch) -> Tensor:
-        """An annotator's head is the shared one plus their offsets. The last input is 1, for their bias."""
-        features, shared = self.classifier.features(batch), self.classifier.head
-        hidden = shared.embed(features)
-        inputs = nn.functional.pad(hidden / hidden.shape[1] ** 0.5, (0, 1), value=1)
-        return shared(features)[:, None] + torch.einsum("iw,ahcw->iahc", inputs, self.offsets)
 
 
 class MultiAnnotator(NeuralSystem):
@@ -49,12 +36,8 @@ class MultiAnnotator(NeuralSystem):
         return needs_annotators(data.train) or Heads.too_many(data.train)
 
     def train(self, data: TrainingData, lab: Lab) -> Heads:
-        return self.train_on(lab.encoders[0], lab)
-
-    def train_on(self, encoder: Encoder, lab: Lab) -> Heads:
-        train, shared = lab.data.train, lab.classifier(encoder, self.recipe)
-        shape = (*lab.data.schema.shape, shared.head.output.in_features + 1)
-        model = Heads(shared, train.votes.names, shape, RATE / self.learning_rate)
+        train = data.train
+        model = Heads.over(lab.classifier(lab.encoders[0], self.recipe), train, self.learning_rate)
         latest_losses, noise = (lab.tensor(np.zeros(train.votes.label.shape)) for _ in range(2))
 
         def loss(batch: Batch) -> Tensor:

@@ -14,6 +14,8 @@ from harness.nn.classifier import Classifier, Extension
 
 MOST_OUTPUTS = 100_000
 """Of annotators x heads x classes. Each is computed for every item, and may have a row of weights."""
+HEADS_RATE = 0.03
+"""The learning rate of what an annotator's head adds to the shared one, whatever the recipe's."""
 
 
 class AnnotatorNetwork(Extension):
@@ -84,6 +86,23 @@ class AnnotatorNetwork(Extension):
         who = np.full(listed.shape, -1)
         who[listed] = [row.get(name, -1) for names in named for name in names]
         return who, listed
+
+
+class Heads(AnnotatorNetwork):
+    """A head for each annotator: the shared head plus their offsets. Saved models hold it by this name."""
+
+    @classmethod
+    def over(cls, classifier: Classifier, train: Split, learning_rate: float) -> "Heads":
+        """For the annotators of `train`. `learning_rate` is the recipe's."""
+        shape = (*classifier.head.shape, classifier.head.output.in_features + 1)
+        return cls(classifier, train.votes.names, shape, HEADS_RATE / learning_rate)
+
+    def each(self, batch: Batch) -> Tensor:
+        """Items x annotators x heads x classes: each annotator's logits."""
+        features, shared = self.classifier.features(batch), self.classifier.head
+        hidden = shared.embed(features)
+        inputs = nn.functional.pad(hidden / hidden.shape[1] ** 0.5, (0, 1), value=1)  # the last is for their bias
+        return shared(features)[:, None] + torch.einsum("iw,ahcw->iahc", inputs, self.offsets)
 
 
 def _chosen(each: Tensor, who: Tensor) -> Tensor:

@@ -2,19 +2,25 @@
 
 from typing import Any
 
+from torch import Tensor
+
 from harness import (
+    Batch,
     Calibration,
     Encoder,
     Findings,
     HarnessError,
+    Heads,
     Lab,
     NeuralSystem,
     Predictor,
+    Recipe,
     TrainingData,
+    cross_entropy,
+    needs_annotators,
     param,
 )
 
-from ..multi_annotator import Heads, MultiAnnotator
 from .inference import find_model, fit_inference
 from .ngrams import NGrams, fit_ngrams
 from .pool import AnnotatorPool, Panel, Pool, logits, pooling_weights
@@ -46,24 +52,25 @@ class Blend(NeuralSystem):
             find_model(self.inference_model, lab)
 
     def train(self, data: TrainingData, lab: Lab) -> Pool:
-        heads, targets, counts = MultiAnnotator(**vars(self.recipe)), data.train.soft, {}
-        by_annotator = self.annotators and bool(data.dev.items.annotators) and not heads.declines(data)
+        targets, counts, unfit = data.train.soft, {}, needs_annotators(data.train) or Heads.too_many(data.train)
+        by_annotator = self.annotators and bool(data.dev.items.annotators) and not unfit
         if self.doubt and data.info.metric == "accuracy" and data.schema.kind != "multi" and not by_annotator:
             found = lab.stage(relabel, self.doubt)
             targets, counts = found["targets"], {"doubt": float(found["doubt"])}
 
         def member(encoder: Encoder) -> Predictor:
             if by_annotator:
-                return heads.train_on(encoder, lab)
+                return fit_heads(encoder, self.recipe, lab)
             return lab.fit(encoder, data.train.items, targets, self.recipe)
 
         members = {f"encoder_{number}": member(encoder) for number, encoder in enumerate(lab.encoders, 1)}
         if self.ngrams:
             members["ngram"] = NGrams(**lab.stage(fit_ngrams))
+        alike = len(members)
         if self.inference_model:
             members["inference"] = fit_inference(self.inference_model, lab)
         on_dev = logits([each.probabilities(data.dev.items) for each in members.values()])
-        weights = pooling_weights(on_dev, data.dev.soft).tolist()
+        weights = pooling_weights(on_dev, data.dev.soft, alike).tolist()
         counts |= {f"{name}_weight": weight for name, weight in zip(members, weights, strict=True)}
         self.findings = Findings(counts=counts)
         return (AnnotatorPool if by_annotator else Pool)(list(members.values()), weights)
@@ -72,6 +79,19 @@ class Blend(NeuralSystem):
         if self.inference_model:
             raise HarnessError("--save-model cannot store blend's inference_model. Leave out one of the two options.")
         return super().portable()
+
+
+def fit_heads(encoder: Encoder, recipe: Recipe, lab: Lab) -> Heads:
+    train = lab.data.train
+    model = Heads.over(lab.classifier(encoder, recipe), train, recipe.learning_rate)
+
+    def loss(batch: Batch) -> Tensor:
+        votes = batch.votes(train)
+        logits = model.each(batch)[votes.item, votes.annotator]
+        return cross_entropy(logits, votes.hard).mean() + model.distance(train.votes)
+
+    lab.train(model, train.items, loss, recipe)
+    return model
 
 
 PARTS = (Pool, AnnotatorPool, Heads, NGrams, Panel)

@@ -1,24 +1,26 @@
-"""A member for pairs of texts: a regression on what a model trained for natural language inference says of each."""
+"""A member for pairs of texts: a small network over the logits of a model of natural language inference."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from harness import Items, Lab, Pretrained
-
-from ..linear import Regression
+from harness import Classifier, Items, Lab, Pretrained
 
 COMMITS = {"FacebookAI/roberta-large-mnli": "2a8f12d27941090092df78e4ba6f0928eb5eac98"}
-PENALTY, BATCH = 1e-3, 8
+BATCH = 8
+EPOCHS = 20
+"""Sets of pairs can be small, and a step over three numbers costs little."""
 
 
 def find_model(name: str, lab: Lab) -> Pretrained:
     return lab.pretrained(name, COMMITS.get(name))
 
 
-def fit_inference(name: str, lab: Lab) -> Regression:
-    return Regression.fit(partial(features, lab, find_model(name, lab)), lab.data.train, PENALTY)
+def fit_inference(name: str, lab: Lab) -> Classifier:
+    train, source = lab.data.train, lab.features(partial(features, lab, find_model(name, lab)))
+    return lab.fit(source, train.items, train.soft, replace(lab.features_recipe, epochs=EPOCHS, dropout=0))
 
 
 def features(lab: Lab, pretrained: Pretrained, items: Items) -> np.ndarray:

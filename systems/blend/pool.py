@@ -60,11 +60,15 @@ def logits(probabilities: Sequence[np.ndarray]) -> np.ndarray:
     return np.log(np.maximum(probabilities, 1e-12, dtype=np.float64))
 
 
-def pooling_weights(on_dev: np.ndarray, gold: np.ndarray) -> np.ndarray:
-    """Weights that sum to 1. Their scale is fitted with them and then dropped, since that is the temperature."""
+def pooling_weights(on_dev: np.ndarray, gold: np.ndarray, alike: int | None = None) -> np.ndarray:
+    """Weights that sum to 1. Their scale is fitted with them and then dropped, since that is the temperature.
+
+    Those of the first `alike` members, by default all, are drawn together.
+    """
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        pooled, spread = softmax(np.tensordot(weights, on_dev, 1), -1), weights - weights.mean()
+        pooled, spread = softmax(np.tensordot(weights, on_dev, 1), -1), np.zeros_like(weights)
+        spread[:alike] = weights[:alike] - weights[:alike].mean()
         value = -(gold * np.log(pooled + 1e-300)).sum() + SHRINKAGE * spread @ spread
         return value, np.tensordot(on_dev, pooled * gold.sum(-1, keepdims=True) - gold, 3) + 2 * SHRINKAGE * spread
 

@@ -107,6 +107,6 @@ def test_the_package_names_no_system():
 def test_a_built_in_profile_that_changes_gets_a_new_version_and_so_new_boards():
     profiles = {name: load_profile(name) for name in ("quick", "deep", "paper")}
     found = {name: (each.version, key(each.model_dump(exclude_defaults=True))[:6]) for name, each in profiles.items()}
-    assert found == {"quick": (1, "ecb197"), "deep": (1, "179b96"), "paper": (1, "f87c91")}, (
+    assert found == {"quick": (1, "ecb197"), "deep": (2, "84a267"), "paper": (1, "f87c91")}, (
         "Raise the changed profile's `version` in profiles.toml, and then record it here."
     )

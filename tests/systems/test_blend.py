@@ -8,8 +8,7 @@ from scipy.special import softmax
 
 from harness import Constant, Declined, Items
 from harness.plugin import tiny_tasks
-from harness.runner.fingerprints import system_files
-from harness.systems.blend import Blend, inference
+from harness.systems.blend import inference
 from harness.systems.blend.ngrams import NGrams, fit_ngrams
 from harness.systems.blend.pool import AnnotatorPool, pooling_weights
 from harness.systems.blend.relabel import allowed_doubt, posterior
@@ -20,6 +19,9 @@ def test_pooling_finds_the_weights_that_made_the_gold():
     gold = softmax(1.5 * members[0] + 0.5 * members[1], -1)
     assert pooling_weights(members, gold) == pytest.approx([0.75, 0.25, 0], abs=0.01)
     assert pooling_weights(members[:, :2], gold[:2]) == pytest.approx([1 / 3] * 3, abs=0.1)
+    few, own = members[:, :5], softmax(members[2, :5], -1)
+    assert pooling_weights(few, own, alike=2) == pytest.approx([0, 0, 1], abs=0.01)
+    assert pooling_weights(few, own)[2] < 0.7
 
 
 def test_each_annotators_prediction_is_pooled_with_the_items(profiles):
@@ -49,10 +51,6 @@ def test_the_inference_model_reads_the_second_text_as_the_premise(profiles, tmp_
     assert run.plan.uses == ("own model",)
     with pytest.raises(Declined, match="pairs of texts"):
         tiny.experiment("blend", profiles["quick"], tiny_tasks.dataset("single"), parameters=parameters).check()
-
-
-def test_an_edit_to_a_system_that_blend_builds_on_outdates_its_results():
-    assert {"linear.py", "multi_annotator.py"} <= {path.name for path in system_files(Blend)}
 
 
 def test_ngrams_know_a_misspelt_cue(profiles):
