@@ -122,3 +122,18 @@ def test_a_hidden_phase_lists_its_entries_and_no_score(demo, tmp_path):
     files = site([final])
     assert "shown after the close" in files["demo/final.md"] and LONG_TEAM in files["index.html"]
     assert not re.search(r"\d\.\d{4}", "".join([*files.values(), terminal_board(final)]))
+
+
+def test_a_newer_protocol_leads_only_once_its_columns_are_filled(demo, tmp_path):
+    def leading():
+        rank(tmp_path)
+        return re.search("## Overall: quick, protocol (.)", (tmp_path / "leaderboard/README.md").read_text("utf-8"))[1]
+
+    for skill, name in enumerate(["soft-labels", "one", "two", "three"]):
+        for protocol, noise in ((1, None), (1, "flip:0.2"), (2, None)):
+            enter(demo, tmp_path, name, skill, protocol, noise=noise)
+    for skill, name in enumerate(["soft-labels", "one"]):
+        enter(demo, tmp_path, name, skill, 2, noise="flip:0.2")
+    assert leading() == "1"
+    enter(demo, tmp_path, "two", 2, 2, noise="flip:0.2")
+    assert leading() == "2"
