@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, JsonValue, ValidationError, computed_field, model_validator
 
-from harness.results.manifest import Entry, Record, Setting, slug
+from harness.results.manifest import Entry, HardwareRecord, Record, Setting, slug
 from harness.scoring.paired import tiers
 from harness.systems import BASELINE
 
@@ -79,6 +79,8 @@ class Row(Record):
     """The encoders used."""
     seconds: float | None = None
     """Compute time, with cached stages counted at their first cost."""
+    hardware: HardwareRecord | None = Field(default=None, repr=False)
+    """Where that time was taken."""
     truncated: int = 0
     """How many texts were cut short."""
     findings: dict[str, float] = {}

@@ -53,7 +53,7 @@ class PooledSystem:
     gains: dict[str, PooledGain]
     """By kind of noise. A kind is missing unless the system and its control have all of that kind's `sets`."""
     cost: float | None
-    """Its compute time as a multiple of the plain baseline's: the median over the pooled sets."""
+    """Its compute time as a multiple of the plain baseline's: the median over the sets timed on one hardware."""
 
 
 @dataclass(frozen=True)
@@ -159,8 +159,7 @@ def _matches(tables: Sequence[Ranking], over_baseline: bool) -> dict[str, dict[i
             if not (gain and gain.errors and row.errors) or gain.control not in controls:
                 continue
             plain = controls.get(row.over_baseline.control) if row.over_baseline else None
-            cost = row.seconds / plain.seconds if plain and plain.seconds and row.seconds is not None else None
-            met = _Match(table, row, controls[gain.control], gain, cost)
+            met = _Match(table, row, controls[gain.control], gain, _time_ratio(row, plain))
             name = row.entry.label + (" (outside)" if row.entry.outside and not row.entry.team else "")
             own = found[name][met.control.entry.system in row.entry.controls[:1], gain.control]
             if met.control_error > 0:  # there is no share of nothing
@@ -216,6 +215,12 @@ def _of_source(matches: Sequence[_Match]) -> tuple[float, ...]:
     seed_variance = sum(parts.var(ddof=1) / len(parts) for parts in by_seed.values())
     seed_freedom = min((len(seeds) - 1 for seeds in by_seed), default=item_freedom)
     return value, item_error**2, item_freedom, seed_variance, seed_freedom, cell_variance
+
+
+def _time_ratio(row: Row, plain: Row | None) -> float | None:
+    if plain and plain.seconds and row.seconds is not None and row.hardware == plain.hardware:
+        return row.seconds / plain.seconds
+    return None
 
 
 def _cost(matches: Sequence[_Match]) -> float | None:

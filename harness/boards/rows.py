@@ -64,6 +64,7 @@ def results_of(submission: Submission, task: Task, where: str) -> dict[str, Scor
             parameters=record.parameters,
             encoders=[encoder.name for encoder in record.encoders],
             seconds=None if record.seconds is None else round(record.seconds, 2),
+            hardware=None if record.seconds is None else record.hardware,
             truncated=record.truncated,
             findings=_findings(record),
             calibration=_calibration(list(seeds.values()), gold),

@@ -65,7 +65,8 @@ class Hardware:
 
     @property
     def cpu(self) -> str:
-        return str(_processor().get("cpu_name") or platform.machine())
+        """With its instruction set, since a virtual machine can give several generations one name."""
+        return f"{_processor().get('cpu_name') or platform.machine()}, {torch.backends.cpu.get_cpu_capability()}"
 
     @property
     def threads(self) -> int:

@@ -15,7 +15,7 @@ from harness.boards.ranking import with_tests
 from harness.boards.render.overall import overall_panels
 from harness.boards.rows import ScoredRow, errors_of
 from harness.data.items import Items
-from harness.results.manifest import Entry, SeedRecord, Setting
+from harness.results.manifest import Entry, HardwareRecord, SeedRecord, Setting
 from harness.scoring.paired import Estimate
 
 ITEMS = 200
@@ -87,6 +87,18 @@ def test_unlike_metrics_are_shares_of_the_controls_error_and_each_source_weighs_
     assert mine.gains["injected"].value == pytest.approx(((0.25 + 0.75) / 2 - 0.1) / 2)
     assert mine.gains["real"].value == pytest.approx(0.5)
     assert (mine.control, mine.cost) == ("soft-labels", pytest.approx(len("mine") / len("soft-labels"), abs=1e-6))
+
+
+@pytest.mark.parametrize("other", [{"cpu": "Apple M3"}, {"threads": 8}, {"device": "H100"}, {"precision": "bf16"}])
+def test_a_cost_compares_times_from_the_same_hardware_only(other):
+    here = HardwareRecord(cpu="AMD EPYC, AVX2", threads=1, device="cpu", precision="int8")
+    boards = [board_of("a", flat(mine=0.3)), board_of("b", flat(mine=0.3), texts=1)]
+    timed = [(10, here), (30, here), (10, here), (1, here.model_copy(update=other))]
+    rows = [row for board in boards for row in board.tables[0].rows]
+    for row, (seconds, hardware) in zip(rows, timed, strict=True):
+        row.seconds, row.hardware = seconds, hardware
+    assert pooled_gains(boards).systems[0].cost == 3
+    assert pooled_gains(boards[1:]).systems[0].cost is None
 
 
 def test_all_systems_are_pooled_over_the_same_sets():

@@ -15,6 +15,7 @@ def test_precision_follows_the_processor(monkeypatch, instructions, kernels, pre
     monkeypatch.delenv("HARNESS_PRECISION")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions, raising=False)
     assert Hardware.choose("cpu").precision == precision
+    assert Hardware.choose("cpu").cpu.endswith(f", {kernels}")
 
 
 def test_eight_bits_are_refused_where_they_cannot_run(monkeypatch):
@@ -28,7 +29,7 @@ def test_an_older_torch_still_describes_the_processor(monkeypatch):
     monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.delenv("HARNESS_PRECISION")
-    assert Hardware.choose("cpu").cpu
+    assert Hardware.choose("cpu").cpu.partition(",")[0]
     assert Hardware.choose("cpu").precision == "bf16"
 
 

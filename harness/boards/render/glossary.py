@@ -86,7 +86,8 @@ COLUMNS |= {
     "In tier 1": "how many entries are in the top band, where none is significantly worse than another",
     "Plain baseline": f"the score of {BASELINE}, which trains on the labels as they are",
     "Control": "the system that differs from this one only in lacking its method",
-    "Cost": "compute time as a multiple of the plain baseline's; the median over the sets",
+    "Cost": "compute time as a multiple of the plain baseline's: the median over the sets where both ran on the "
+    "same hardware",
 }
 
 
