@@ -1,204 +1,141 @@
 """Rewrite the tables of docs/findings.md and the README from the boards, and so from the submissions."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from harness.boards.board import Board, Ranking, Row, newest_first, read_boards
+from harness.boards.board import Board, newest_first, read_boards
 from harness.boards.render.markup import markdown_table
 from harness.boards.render.overall import overall_panels
-from harness.boards.render.tables import TableCell, gain_cell, grid, number, score_cell
-from harness.systems import BASELINE
+from harness.boards.render.tables import TableCell, grid, number
+from harness.boards.shipped import project_entries
+from harness.scoring.paired import Differences, differences
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
-# The prose around the tables speaks of one protocol's boards.
-PROTOCOL = 1
-IN_TABLE_5 = {
-    "slant": "SLaNT",
-    "dividemix": "DivideMix",
-    "cl": "Confident Learning",
-    "mw-net": "MW-Net",
-    "co-meta": "Co-meta",
-}
-METHODS = (*IN_TABLE_5, "tmv", "umuteam")
-ABLATIONS = ("augmentation", "ensemble", "label_confidence", "mixup")
 
-Rows = list[dict[str, TableCell]]
+SST5 = "sst5/quick_protocol-2_symmetric-0.4"
+LEWIDI = "lewidi/quick_protocol-2_version-2"
+AFRICAN_NEWS = "african-news/quick_protocol-2"
 
 
 @dataclass(frozen=True)
-class SetBoard:
-    """One set's table on one board."""
+class Claim:
+    """That one entry is better than another on a board. Entries go by their names there."""
 
-    board: Board
-    table: Ranking
-
-    @property
-    def title(self) -> str:
-        plain = self.board.setting.model_copy(update={"protocol": 1, "version": 1, "profile_version": 1})
-        return ", ".join([self.table.name, *(word for word in plain.conditions if word != "quick")])
-
-    @property
-    def whole(self) -> bool:
-        """Whether all the methods that need no annotators' ids were run."""
-        return all(self.row(system) for system in (BASELINE, *IN_TABLE_5))
-
-    def row(self, system: str, **overrides: bool) -> Row | None:
-        own = (row for row in self.table.rows if row.is_run_of(system))
-        return next((row for row in own if row.entry.overrides == overrides), None)
-
-    def score(self, system: str, **overrides: bool) -> TableCell:
-        row = self.row(system, **overrides)
-        return number(row and row.score, ".3f")
-
-    def mark(self, system: str) -> str:
-        """An arrow if the system is significantly better or worse than its control."""
-        row = self.row(system)
-        gain = row and row.main_gain
-        return ("↑" if gain.value > 0 else "↓") if gain and gain.significant else ""
-
-    def published(self, system: str) -> float | None:
-        wanted = (system, self.table.name, self.table.metric)
-        return next(
-            (each.value for each in self.board.published if (each.system, each.set, each.metric) == wanted), None
-        )
+    words: str
+    better: str
+    worse: str
+    board: str
+    published: float | None = None
+    """The paper's own gain, where it has one for the same data, noise and metric."""
 
 
-def rankings(board: str = "", profile: str = "quick") -> Iterator[SetBoard]:
-    """Those of a profile's boards whose name starts so. The demo's generated texts show nothing about a method."""
-    for name, each in read_boards(ROOT / "leaderboard").items():
-        setting = each.setting
-        if (
-            name.startswith(board)
-            and (setting.profile, setting.protocol) == (profile, PROTOCOL)
-            and setting.task != "demo"
-        ):
-            yield from (SetBoard(each, table) for table in each.tables)
+# The published gains are from Tables 4 and 5 of SLaNT's paper.
+CLAIMS = (
+    Claim("SLaNT beats DivideMix", "slant", "dividemix", SST5, 0.4896 - 0.4809),
+    Claim("SLaNT beats Confident Learning", "slant", "cl", SST5, 0.4896 - 0.4685),
+    Claim("SLaNT beats MW-Net", "slant", "mw-net", SST5, 0.4896 - 0.4724),
+    Claim("SLaNT beats Co-meta", "slant", "co-meta", SST5, 0.4896 - 0.4753),
+    Claim("SLaNT gains from augmentation", "slant", "slant (augmentation=false)", SST5, 0.4896 - 0.4712),
+    Claim("SLaNT gains from its ensemble", "slant", "slant (ensemble=false)", SST5, 0.4896 - 0.4581),
+    Claim("SLaNT gains from label confidence", "slant", "slant (label_confidence=false)", SST5, 0.4896 - 0.4763),
+    Claim("SLaNT gains from MixUp", "slant", "slant (mixup=false)", SST5, 0.4896 - 0.4695),
+    Claim("TMV beats the majority on GoEmotions", "tmv", "hard-labels", "goemotions-raters/quick_protocol-2"),
+    Claim("TMV beats the majority", "tmv", "hard-labels", LEWIDI),
+    Claim("TMV beats it when votes are corrupted", "tmv", "hard-labels", f"{LEWIDI}_votes-0.5-0.5"),
+    Claim("TMV beats it when there is a spammer", "tmv", "hard-labels", f"{LEWIDI}_spammer-0.25"),
+    Claim("UMUTeam beats a constant guess", "umuteam", "prior", LEWIDI),
+    Claim("UMUTeam's ensemble beats one encoder", "umuteam", "hard-labels", LEWIDI),
+    Claim("DivideMix beats plain training", "dividemix", "hard-labels", SST5),
+    Claim("Confident Learning beats plain training", "cl", "hard-labels", SST5),
+    Claim("MW-Net beats plain training", "mw-net", "hard-labels", SST5),
+    Claim("Co-meta beats plain training", "co-meta", "hard-labels", SST5),
+)
+LABEL_FIGURES = {
+    "flagged": ("Flagged", ",.0f"),
+    "flagged_precision": ("Truly wrong among them", ".0%"),
+    "flagged_recall": ("Wrong labels found", ".0%"),
+    "relabelled": ("Changed", ",.0f"),
+    "given_accuracy": ("Right before", ".1%"),
+    "corrected_accuracy": ("Right after", ".1%"),
+}
 
 
-def lewidi(profile: str) -> list[SetBoard]:
-    """The four sets of LeWiDi 2023, without injected noise."""
-    return [ranking for ranking in rankings("lewidi/", profile) if not ranking.board.setting.noise]
+@cache
+def boards() -> dict[str, Board]:
+    return read_boards(ROOT / "leaderboard")
+
+
+def gain(claim: Claim) -> tuple[float, float] | None:
+    """The mean gain over the board's sets, and half its 95% interval. None unless both entries have every set."""
+    if not (board := boards().get(claim.board)):
+        return None
+    entries, by_set = project_entries(board.setting).values(), []
+    for table in board.tables:
+        scored = {own[table.name].row.entry.label: own[table.name].estimate for own in entries if table.name in own}
+        if not {claim.better, claim.worse} <= scored.keys():
+            return None
+        pair = scored[claim.better], scored[claim.worse]
+        by_set.append(differences([-each if table.lower_is_better else each for each in pair]))
+    mean = Differences.mean(by_set)
+    return mean.difference[0, 1], mean.margin[0, 1]
+
+
+def verdict(value: float, margin: float, published: float | None) -> str:
+    if value - margin > 0:
+        return "holds"
+    return "does not hold" if value + margin < (published or 0) else "undecided"
+
+
+def claims() -> str:
+    def row(claim: Claim) -> dict[str, TableCell]:
+        if not (found := gain(claim)):
+            return {"Claim": TableCell(claim.words), "Verdict": TableCell("not tested")}
+        table, (value, margin) = boards()[claim.board].tables[0], found
+        return {
+            "Claim": TableCell(claim.words),
+            "Verdict": TableCell(verdict(value, margin, claim.published)),
+            "Gain here": TableCell(f"{value:+z.3f} ± {margin:.3f}", value),
+            "In the paper": number(claim.published, "+.3f"),
+            "Metric": TableCell(table.metric),
+            "Board": TableCell(place(boards()[claim.board])),
+        }
+
+    return markdown_table(grid("", [row(claim) for claim in CLAIMS]))
+
+
+def place(board: Board) -> str:
+    name = board.setting.task if board.overall else board.tables[0].name
+    return f"{name}, {board.setting.noise}" if board.setting.noise else name
 
 
 def overall() -> str:
     """The table that opens the leaderboard."""
-    panel = overall_panels(newest_first(read_boards(ROOT / "leaderboard").values()), {})[0]
+    panel = overall_panels(newest_first(boards().values()), {})[0]
     return f"{panel.main.grid.title}. The conditions are {panel.name}.\n\n{markdown_table(panel.main.grid)}"
 
 
-def boards() -> Rows:
-    rows = []
-    for ranking in rankings():
-        if ranking.whole or ranking.row("blend"):
-            best = next(
-                (
-                    row
-                    for row in ranking.table.rows
-                    if row is ranking.row(row.entry.system) and row.entry.system in METHODS
-                ),
-                None,
-            )
-            blend = ranking.row("blend")
-            rows.append(
-                {"Set": TableCell(ranking.title), "Metric": TableCell(ranking.table.metric)}
-                | {system: ranking.score(system) for system in (BASELINE, "ensemble")}
-                | {"Best published method": TableCell(f"{best.score:.3f} {best.entry.system}" if best else "")}
-                | {"blend": ranking.score("blend"), "Its tier": number(blend and blend.tier, "d")}
-            )
-    return rows
-
-
-def deep() -> Rows:
-    sets, quick = lewidi("deep"), {each.table.name: each for each in lewidi("quick")}
-
-    def cell(ranking: SetBoard, system: str) -> TableCell:
-        words = ranking.score(system).text, ranking.mark(system), f"({quick[ranking.table.name].score(system).text})"
-        return TableCell(" ".join(filter(None, words)))
-
-    return [
-        {"soft_ce": TableCell(row.entry.system)}
-        | {each.table.name: cell(each, row.entry.system) for each in sets}
-        | {"Minutes": number(row.seconds / 60, ".0f")}
-        for row in sets[0].board.overall.rows
-        if sets[0].row(row.entry.system).entry == row.entry
+def labels() -> str:
+    """What the methods that flag or change train labels did, on the sets whose true labels are known."""
+    rows = [
+        {"Set": TableCell(table.name), "System": TableCell(row.entry.label)}
+        | {title: number(row.findings.get(name), form) for name, (title, form) in LABEL_FIGURES.items()}
+        for board in (SST5, AFRICAN_NEWS)
+        for table in boards()[board].tables
+        for row in sorted(table.rows, key=lambda row: row.entry.label)
+        if row.findings.get("flagged") and not row.entry.overrides
     ]
-
-
-def slant() -> Rows:
-    def cell(ranking: SetBoard, name: str) -> TableCell:
-        published = ranking.published(IN_TABLE_5[name])
-        return TableCell(ranking.score(name).text + (f" ({published:.3f})" if published else ""))
-
-    return [
-        {"Set": TableCell(ranking.title), BASELINE: ranking.score(BASELINE)}
-        | {name: cell(ranking, name) for name in IN_TABLE_5}
-        for ranking in rankings()
-        if ranking.whole and ranking.board.setting.noise
-    ]
-
-
-def ablations() -> Rows:
-    return [
-        {
-            "Set": TableCell(ranking.title),
-            "Without": TableCell(part or "nothing"),
-            ranking.table.metric: score_cell(row),
-        }
-        | {
-            "Gain over the whole": gain_cell(row.change),
-            "Flagged precision": number(row.findings.get("flagged_precision"), ".3f"),
-        }
-        for ranking in rankings()
-        if ranking.row("slant", mixup=False)
-        for part in ("", *ABLATIONS)
-        if (row := ranking.row("slant", **{part: False} if part else {}))
-    ]
-
-
-def votes(board: str, name: str, metrics: tuple[str, ...]) -> Rows:
-    return [
-        {"Set": TableCell(ranking.title), "Metric": TableCell(metric)}
-        | {
-            system: number(row.metrics[metric], ".3f")
-            for system in ("hard-labels", "tmv", "dawid-skene", BASELINE)
-            if (row := ranking.row(system))
-        }
-        for ranking in rankings(board)
-        if ranking.table.name == name
-        for metric in metrics
-    ]
-
-
-def umuteam() -> Rows:
-    sets = lewidi("quick")
-    lines = {
-        "UMUTeam, as published": lambda each: number(each.published("UMUTeam"), ".3f"),
-        "prior": lambda each: each.score("prior"),
-        "umuteam, uncalibrated": lambda each: each.score("umuteam", calibrate=False),
-        "umuteam": lambda each: each.score("umuteam"),
-        "ensemble, on soft labels": lambda each: each.score("ensemble"),
-    }
-    return [
-        {"soft_ce": TableCell(name)} | {each.table.name: cell(each) for each in sets} for name, cell in lines.items()
-    ]
-
-
-def tmv() -> Rows:
-    emotions = votes("goemotions-raters-small/", "goemotions-raters-small", ("f1_macro", "f1_macro_two_class"))
-    return votes("lewidi/quick", "md-agreement", ("soft_ce", "f1_weighted")) + emotions
+    return markdown_table(grid("", rows))
 
 
 def page(path: Path) -> str:
     """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
-    parts = (overall, boards, deep, slant, ablations, tmv, umuteam)
-    makers = {make.__name__: make for make in parts}
+    makers = {make.__name__: make for make in (overall, claims, labels)}
 
     def filled(found: re.Match[str]) -> str:
-        made = makers[found[1]]()
-        return f"<!-- {found[1]} -->\n{made if isinstance(made, str) else markdown_table(grid('', made))}\n<!-- end -->"
+        return f"<!-- {found[1]} -->\n{makers[found[1]]()}\n<!-- end -->"
 
     return re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, path.read_text("utf-8"), flags=re.DOTALL)
 
