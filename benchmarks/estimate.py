@@ -13,6 +13,7 @@ from harness.results.manifest import PROTOCOL, Manifest
 from harness.runner.options import RunOptions
 from harness.runner.sweep import time_estimate
 from harness.runner.sweep.cells import cells
+from harness.runner.sweep.machine_speed import token_seconds
 from harness.systems import BASELINE, TRUSTED_CONTROL
 
 SET, LIMIT = "lewidi/hs-brexit", 256
@@ -56,7 +57,7 @@ def reading(system: str) -> float:
     own = bill.seconds.keys() - shared.seconds.keys()
     seconds = sum(bill.seconds[name] for name in own if any(cache.holds(kind, name) for kind in cache.KINDS[:2]))
     tokens = time_estimate.SetWork(run.plan, run.dataset).tokens(run.dataset.train.items)
-    return seconds * time_estimate.operations_a_second(run.plan.hardware) / time_estimate.BASE_LAYER / tokens
+    return seconds / token_seconds(run.plan.hardware) / tokens
 
 
 def measure() -> None:

@@ -1,7 +1,7 @@
-"""A cell's time on this machine, from the size of its data, its system's measured work and the speed of a product.
+"""A cell's time on this machine, from the size of its data, its system's measured work and the machine's speed.
 
-Work is counted in operations of a large matrix product that would take as long. `benchmarks/estimate.py` measures each
-system's, and holds the estimates against finished runs.
+An encoder's work is counted in tokens that go forwards through one base-size layer. `benchmarks/estimate.py` measures
+each system's work, and holds the estimates against finished runs.
 """
 
 from dataclasses import dataclass, replace
@@ -11,50 +11,34 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from harness.cache import clock
 from harness.data.items import Items
 from harness.data.protocol import TRUSTED
 from harness.data.task import Dataset
 from harness.nn.checkpoint import Checkpoint
 from harness.nn.encoder import HEAD_TOKENS
-from harness.nn.hardware import Hardware, one_thread
 from harness.nn.own_model import OWN_MODEL
 from harness.plugin.registry import is_built_in
 from harness.plugin.system import NeuralSystem
 from harness.runner.plan import Plan
 from harness.runner.sweep.cells import Cell
+from harness.runner.sweep.machine_speed import TOKENS, item_seconds, token_seconds
 from harness.systems import TRUSTED_CONTROL
 from harness.toml_files import read_toml
 
 WORK = Path(str(files("harness.systems"))) / "work.toml"
 START_SECONDS, LOAD_SECONDS = 5, 5
 """To start a cell, and to load the models of one encoding."""
-BASE_LAYER = 24 * 768**2
-"""For one token in one base-size layer, forwards."""
 SMALLER = {"distilroberta": (1.0, 5), "MiniLM-L6": (0.33, 6), "MiniLM-L12": (0.33, 12)}
 """By a part of its name, a model's work in base-size layers, and the layers read. A dry run downloads no model."""
-ENCODING = {"int8": 0.7, "fp32": 1.15, "bf16": 1.4}
-HEAD_ITEM, HEAD_TOKEN = 3e6, 1.6e5
-"""For one epoch of a head: for each item, and for each of its tokens."""
+ENCODING = 1.2
+"""Encoding a token, with attention and storage, against its products alone."""
+HEAD_ITEM, HEAD_TOKENS_SHARE = 0.4, 0.65
+"""An item in a head's epoch, against a timed one: the part that is fixed, and the part that grows with its tokens."""
 SUMMARY_LAYER, WHOLE_LAYER = 8.5, 2.9
 """Training a layer, against one token's way forwards: for each item's summary token, or for each token."""
 UNPRUNED, PRUNED_SHARE = 3, 0.6
 """The first trials run to their end, and later ones for about this share of a fit."""
-
-
-@cache
-def operations_a_second(hardware: Hardware) -> float:
-    """On a CPU, those of one core."""
-    left, right = (torch.ones(size, 1024, dtype=hardware.dtype, device=hardware.device) for size in (2048, 1024))
-    times = []
-    with one_thread():
-        for _ in range(5):
-            start = clock()
-            float((left @ right)[0, 0])
-            times.append(clock() - start)
-    return 2 * 2048 * 1024 * 1024 / float(np.median(times))
 
 
 def mean_tokens(items: Items, most: int) -> float:
@@ -89,34 +73,34 @@ class SetWork:
     def layers(self, checkpoint: Checkpoint) -> tuple[float, int]:
         """The work of one token in one layer, and how many layers run."""
         size, depth = next((known for part, known in SMALLER.items() if part in checkpoint.name), (1.0, 12))
-        return size * BASE_LAYER, min(depth, self.plan.profile.top or depth)
+        return size, min(depth, self.plan.profile.top or depth)
 
     def shared(self) -> dict[object, float]:
         """What is computed once for a set, by a key that other cells may have too."""
         plan, dataset, system = self.plan, self.dataset, self.plan.system
         train, found = dataset.train.items, dict[object, float]()
         if issubclass(system, NeuralSystem) and plan.profile.trained_layers is not None:
-            tokens = self.tokens(train, dataset.dev.items, dataset.test_items) * ENCODING[plan.hardware.precision]
+            tokens = self.tokens(train, dataset.dev.items, dataset.test_items) * ENCODING
             for checkpoint in self.checkpoints[: system.encoders]:
                 found[train.digest, plan.profile.name, checkpoint] = tokens * np.prod(self.layers(checkpoint))
         if self.measured["reading"] and plan.defaults.get("augmentation", True):
-            own = self.measured["reading"] * BASE_LAYER * self.tokens(train)
+            own = self.measured["reading"] * self.tokens(train)
             found[train.digest, plan.profile.name, system.name] = own
         return found
 
     def epoch(self) -> float:
-        """One of the plain baseline's, with its prediction of dev."""
-        profile, train = self.plan.profile, self.dataset.train.items
+        """The seconds of one of the plain baseline's, with its prediction of dev."""
+        profile, hardware, train = self.plan.profile, self.plan.hardware, self.dataset.train.items
         items = (TRUSTED if self.plan.system.name == TRUSTED_CONTROL else len(train)) + len(self.dataset.dev) / 3
         (layer, depth), tokens = self.layers(self.checkpoints[0]), self.tokens(train) / len(train)
         if profile.trained_layers == 0 or not issubclass(self.plan.system, NeuralSystem):
-            return items * (HEAD_ITEM + HEAD_TOKEN * min(tokens, HEAD_TOKENS))
+            return items * item_seconds(hardware) * (HEAD_ITEM + HEAD_TOKENS_SHARE * min(tokens, HEAD_TOKENS) / TOKENS)
         by_summary = profile.trained_layers and profile.pooling == "attention"
-        return (
-            items * layer * (profile.trained_layers or depth) * (SUMMARY_LAYER if by_summary else WHOLE_LAYER * tokens)
-        )
+        work = layer * (profile.trained_layers or depth) * (SUMMARY_LAYER if by_summary else WHOLE_LAYER * tokens)
+        trains_on = replace(hardware, precision="fp32") if hardware.precision == "int8" else hardware
+        return items * work * token_seconds(trains_on)
 
-    def training(self) -> float:
+    def training_seconds(self) -> float:
         plan = self.plan
         trials = plan.trials if plan.space else 0
         fits = 1 + min(trials, UNPRUNED) + PRUNED_SHARE * max(trials - UNPRUNED, 0)
@@ -137,11 +121,10 @@ def rough_seconds(cell: Cell, computed: set[object]) -> float | None:
     """
     if cell.task is None or OWN_MODEL in cell.plan.uses:
         return None
-    hardware, seconds = cell.plan.hardware, float(START_SECONDS)
-    trains_on = replace(hardware, precision="fp32") if cell.plan.profile.trained_layers == 0 else hardware
+    seconds = float(START_SECONDS)
     for work in (SetWork(cell.plan, dataset) for dataset in cell.task.sets):
-        new = {key: operations for key, operations in work.shared().items() if key not in computed}
-        seconds += LOAD_SECONDS * len(new) + sum(new.values()) / operations_a_second(hardware)
-        seconds += work.training() / operations_a_second(trains_on)
+        new = {key: tokens for key, tokens in work.shared().items() if key not in computed}
+        seconds += LOAD_SECONDS * len(new) + sum(new.values()) * token_seconds(cell.plan.hardware)
+        seconds += work.training_seconds()
         computed.update(new)
     return seconds

@@ -1,7 +1,9 @@
 import pytest
+import torch
 
+from harness.nn.hardware import Hardware, has_eight_bits
 from harness.plugin.registry import BUILT_IN, listed
-from harness.runner.sweep import time_estimate
+from harness.runner.sweep import machine_speed, time_estimate
 from harness.runner.sweep.cells import cells
 from harness.runner.sweep.grid import runs
 from harness.toml_files import read_toml
@@ -10,7 +12,8 @@ from harness.toml_files import read_toml
 @pytest.fixture
 def estimates(monkeypatch):
     """Of each cell of a sweep on demo, without the time to start."""
-    monkeypatch.setattr(time_estimate, "operations_a_second", lambda hardware: 1e11)
+    monkeypatch.setattr(time_estimate, "token_seconds", lambda hardware: 1e-4)
+    monkeypatch.setattr(time_estimate, "item_seconds", lambda hardware: 5e-5)
     monkeypatch.setattr(time_estimate, "START_SECONDS", 0)
 
     def estimate(**options):
@@ -42,3 +45,14 @@ def test_the_time_of_a_model_of_its_own_is_unknown(estimates):
 def test_every_method_has_its_work_measured():
     unmeasured = {each.name for each in listed() if each.origin == BUILT_IN} - read_toml(time_estimate.WORK, "").keys()
     assert unmeasured == {"soft-labels", "trusted-only", "prompted"}, "Run python benchmarks/estimate.py --measure."
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", *["int8"] * has_eight_bits()])
+def test_timing_the_machine_leaves_the_callers_random_state_and_threads(precision, monkeypatch):
+    monkeypatch.setattr(machine_speed, "PROBE_SECONDS", 0)
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    with torch.no_grad():
+        for probe in (machine_speed.token_seconds, machine_speed.item_seconds):
+            assert probe.__wrapped__(Hardware("cpu", precision)) > 0
+    assert torch.equal(state, torch.get_rng_state())
+    assert threads == torch.get_num_threads()
