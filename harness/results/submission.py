@@ -76,7 +76,7 @@ def save(
         if merge and earlier and earlier.setting.identity == manifest.setting.identity:
             sets = dict(earlier.sets) | sets
         whole = manifest.model_copy(update={"sets": dict(sorted(sets.items()))})
-        files[MANIFEST] = (whole.model_dump_json(indent=1) + "\n").encode()
+        files[MANIFEST] = _laid_out(whole).encode()
         merged = {file for name in sets.keys() - manifest.sets.keys() for file in _file_names(name)}
         wanted = {name: None for name in former if name not in merged and (path / name).exists()} | files
         if any(not (path / name).is_file() or (path / name).read_bytes() != new for name, new in wanted.items()):
@@ -94,6 +94,11 @@ def is_vouched_for(path: Path, manifest: Manifest, receipts: Receipts) -> bool:
     """Whether the predictions at `path` are those on its receipt."""
     receipt, names = receipts.of(path), {file for name in manifest.sets for file in _file_names(name)}
     return bool(receipt and all(receipt.sha256.get(name) == own for name, own in hashes(path).items() if name in names))
+
+
+def _laid_out(manifest: Manifest) -> str:
+    """Indented, but with one line for each trial and each seed, which saves a quarter of the file."""
+    return re.sub(r"\n {5,}|\n {4}(?=[]}])", "", manifest.model_dump_json(indent=1)) + "\n"
 
 
 def _unrecorded(path: Path, names: list[str], earlier: Manifest | None, new: Manifest) -> dict[str, str]:

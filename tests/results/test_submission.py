@@ -68,6 +68,17 @@ def test_the_same_content_gives_the_same_bytes_and_no_machine_path(demo, tmp_pat
     assert json.loads((first / "manifest.json").read_text())["setting"]["source"] == "demo"
 
 
+def test_each_trial_takes_one_line_of_the_manifest_and_reads_back_whole(demo, tmp_path):
+    entry = submission(demo, tmp_path)
+    parameters = {"prompt": "two\n      lines\n    }", "sizes": [1, 2]}
+    trials = [manifest.TrialRecord(number=number, parameters=parameters, state="complete") for number in range(3)]
+    sets = {"demo": entry.manifest.sets["demo"].model_copy(update={"trials": trials})}
+    path = save(replace(entry, manifest=entry.manifest.model_copy(update={"sets": sets})), tmp_path)
+    lines = [line for line in (path / "manifest.json").read_text().splitlines() if '"prompt"' in line]
+    assert [json.loads(line.rstrip(","))["number"] for line in lines] == [0, 1, 2]
+    assert load(path).manifest.sets["demo"].trials == trials
+
+
 def test_another_budget_or_parameter_never_replaces_the_regular_entry(demo, tmp_path):
     variants = [{}, {"trials": 0, "regular_budget": False}, {"overrides": {"a": 1}}, {"overrides": {"a": -1}}]
     variants += [{"outside": True}, {"team": "t"}]
