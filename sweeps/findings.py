@@ -1,16 +1,19 @@
-"""Rewrite the tables of docs/findings.md and the README from the boards, and so from the submissions."""
+"""Rewrite the tables and the plot of docs/findings.md and the README from the boards, and so from the submissions."""
 
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.boards.board import Board, newest_first, read_boards
+from harness.boards.learning_curves import curves
 from harness.boards.render.markup import markdown_table
 from harness.boards.render.overall import overall_panels
 from harness.boards.render.tables import TableCell, grid, number
 from harness.boards.shipped import project_entries
-from harness.scoring.paired import Differences, differences
+from harness.results.manifest import Entry
+from harness.scoring.paired import Differences, Estimate, differences
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
@@ -18,6 +21,9 @@ PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
 SST5 = "sst5/quick_protocol-2_symmetric-0.4"
 LEWIDI = "lewidi/quick_protocol-2_version-2"
 AFRICAN_NEWS = "african-news/quick_protocol-2"
+WHOLE = "sst5/paper_protocol-2_symmetric-0.4_with-sentence-transformers-all-minilm-l6-v2-3a7ceb35"
+CONTROL = "hard-labels"
+METHODS = ("slant", "dividemix", "cl", "mw-net", "co-meta")
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ CLAIMS = (
     Claim("SLaNT beats Confident Learning", "slant", "cl", SST5, 0.4896 - 0.4685),
     Claim("SLaNT beats MW-Net", "slant", "mw-net", SST5, 0.4896 - 0.4724),
     Claim("SLaNT beats Co-meta", "slant", "co-meta", SST5, 0.4896 - 0.4753),
+    Claim("SLaNT beats DivideMix", "slant", "dividemix", WHOLE, 0.4896 - 0.4809),
+    Claim("SLaNT beats Confident Learning", "slant", "cl", WHOLE, 0.4896 - 0.4685),
+    Claim("SLaNT beats MW-Net", "slant", "mw-net", WHOLE, 0.4896 - 0.4724),
+    Claim("SLaNT beats Co-meta", "slant", "co-meta", WHOLE, 0.4896 - 0.4753),
     Claim("SLaNT gains from augmentation", "slant", "slant (augmentation=false)", SST5, 0.4896 - 0.4712),
     Claim("SLaNT gains from its ensemble", "slant", "slant (ensemble=false)", SST5, 0.4896 - 0.4581),
     Claim("SLaNT gains from label confidence", "slant", "slant (label_confidence=false)", SST5, 0.4896 - 0.4763),
@@ -68,19 +78,34 @@ def boards() -> dict[str, Board]:
     return read_boards(ROOT / "leaderboard")
 
 
-def gain(claim: Claim) -> tuple[float, float] | None:
-    """The mean gain over the board's sets, and half its 95% interval. None unless both entries have every set."""
-    if not (board := boards().get(claim.board)):
-        return None
+def name_of(entry: Entry) -> str:
+    """Without its budget, which all the entries of each of these boards share."""
+    return entry.model_copy(update={"regular_budget": True}).label
+
+
+def gains(better: str, worse: str, where: str) -> list[Estimate]:
+    """One entry's gain over another on each of a board's sets. There are none unless both entries have every set."""
+    if not (board := boards().get(where)):
+        return []
     entries, by_set = project_entries(board.setting).values(), []
     for table in board.tables:
-        scored = {own[table.name].row.entry.label: own[table.name].estimate for own in entries if table.name in own}
-        if not {claim.better, claim.worse} <= scored.keys():
-            return None
-        pair = scored[claim.better], scored[claim.worse]
-        by_set.append(differences([-each if table.lower_is_better else each for each in pair]))
-    mean = Differences.mean(by_set)
-    return mean.difference[0, 1], mean.margin[0, 1]
+        scored = {name_of(own[table.name].row.entry): own[table.name].estimate for own in entries if table.name in own}
+        if not {better, worse} <= scored.keys():
+            return []
+        first, second = scored[better], scored[worse]
+        scores = {seed: score - second.scores[seed] for seed, score in first.scores.items()}
+        gain = Estimate(scores, first.values - second.values)
+        by_set.append(-gain if table.lower_is_better else gain)
+    return by_set
+
+
+def interval(pair: Differences) -> tuple[float, float]:
+    """The first's score minus the second's, and half its 95% interval."""
+    return pair.difference[0, 1], pair.margin[0, 1]
+
+
+def signed(value: float, margin: float) -> TableCell:
+    return TableCell(f"{value:+z.3f} ± {margin:.3f}", value)
 
 
 def verdict(value: float, margin: float, published: float | None) -> str:
@@ -91,15 +116,15 @@ def verdict(value: float, margin: float, published: float | None) -> str:
 
 def claims() -> str:
     def row(claim: Claim) -> dict[str, TableCell]:
-        if not (found := gain(claim)):
+        if not (by_set := gains(claim.better, claim.worse, claim.board)):
             return {"Claim": TableCell(claim.words), "Verdict": TableCell("not tested")}
-        table, (value, margin) = boards()[claim.board].tables[0], found
+        value, margin = interval(Differences.mean([gain.against_zero for gain in by_set]))
         return {
             "Claim": TableCell(claim.words),
             "Verdict": TableCell(verdict(value, margin, claim.published)),
-            "Gain here": TableCell(f"{value:+z.3f} ± {margin:.3f}", value),
+            "Gain here": signed(value, margin),
             "In the paper": number(claim.published, "+.3f"),
-            "Metric": TableCell(table.metric),
+            "Metric": TableCell(boards()[claim.board].tables[0].metric),
             "Board": TableCell(place(boards()[claim.board])),
         }
 
@@ -108,13 +133,38 @@ def claims() -> str:
 
 def place(board: Board) -> str:
     name = board.setting.task if board.overall else board.tables[0].name
-    return f"{name}, {board.setting.noise}" if board.setting.noise else name
+    return ", ".join(filter(None, [name, board.setting.noise, "whole" * (board.setting.board == WHOLE)]))
 
 
 def overall() -> str:
     """The table that opens the leaderboard."""
     panel = overall_panels(newest_first(boards().values()), {})[0]
     return f"{panel.main.grid.title}. The conditions are {panel.name}.\n\n{markdown_table(panel.main.grid)}"
+
+
+def trainings() -> str:
+    """Each method's gain on frozen encoders and under whole fine-tuning, and how far the two differ."""
+    rows, whole_rows = [], {row.entry.system: row for row in boards()[WHOLE].tables[0].rows}
+    for system in (name for name in METHODS if name in whole_rows):
+        (quick,), (whole,) = gains(system, CONTROL, SST5), gains(system, CONTROL, WHOLE)
+        rows.append(
+            {
+                "System": TableCell(system),
+                "Gain, quick": signed(*interval(quick.against_zero)),
+                "Gain, whole": signed(*interval(whole.against_zero)),
+                "Whole minus quick": signed(*interval(differences([whole, quick]))),
+                "Cost, whole": TableCell(f"{whole_rows[system].seconds / whole_rows[CONTROL].seconds:.1f}×"),
+            }
+        )
+    return markdown_table(grid("", rows))
+
+
+def memorisation() -> str:
+    """The learning curves of whole fine-tuning, as a file beside the findings."""
+    with TemporaryDirectory() as folder:
+        curves(sorted((ROOT / "submissions" / WHOLE).iterdir()), to=folder)
+        (ROOT / "docs" / "memorisation.svg").write_bytes(Path(folder, "sst5.svg").read_bytes())
+    return "![Each system's learning curves under whole fine-tuning](memorisation.svg)"
 
 
 def labels() -> str:
@@ -132,7 +182,7 @@ def labels() -> str:
 
 def page(path: Path) -> str:
     """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
-    makers = {make.__name__: make for make in (overall, claims, labels)}
+    makers = {make.__name__: make for make in (overall, claims, trainings, memorisation, labels)}
 
     def filled(found: re.Match[str]) -> str:
         return f"<!-- {found[1]} -->\n{makers[found[1]]()}\n<!-- end -->"

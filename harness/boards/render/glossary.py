@@ -22,6 +22,7 @@ PROFILES = {
     ("deep", 1): "train the top layers of the same encoders",
     ("quick", 2): "train a small network that attends over the tokens of the same frozen encoders",
     ("deep", 2): "train some layers of the same encoders, for the summary token alone",
+    ("paper", 2): "train every layer of the same encoders",
 }
 PROTOCOLS = {
     1: ". One search for parameters served all of an entry's runs, so no interval holds its luck",
