@@ -117,7 +117,8 @@ def verdict(value: float, margin: float, published: float | None) -> str:
 def claims() -> str:
     def row(claim: Claim) -> dict[str, TableCell]:
         if not (by_set := gains(claim.better, claim.worse, claim.board)):
-            return {"Claim": TableCell(claim.words), "Verdict": TableCell("not tested")}
+            where = place(boards()[claim.board]) if claim.board in boards() else ""
+            return {"Claim": TableCell(claim.words), "Verdict": TableCell("not tested"), "Board": TableCell(where)}
         value, margin = interval(Differences.mean([gain.against_zero for gain in by_set]))
         return {
             "Claim": TableCell(claim.words),
