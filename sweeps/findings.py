@@ -23,7 +23,16 @@ LEWIDI = "lewidi/quick_protocol-2_version-2"
 AFRICAN_NEWS = "african-news/quick_protocol-2"
 WHOLE = "sst5/paper_protocol-2_symmetric-0.4_with-sentence-transformers-all-minilm-l6-v2-3a7ceb35"
 CONTROL = "hard-labels"
-METHODS = ("slant", "dividemix", "cl", "mw-net", "co-meta")
+RIVALS = {"dividemix": "DivideMix", "cl": "Confident Learning", "mw-net": "MW-Net", "co-meta": "Co-meta"}
+# The accuracies in Tables 4 and 5 of SLaNT's paper: its own, its rivals', and its own without each part.
+SLANT = 0.4896
+PUBLISHED = {"dividemix": 0.4809, "cl": 0.4685, "mw-net": 0.4724, "co-meta": 0.4753}
+PARTS = {
+    "augmentation": ("augmentation", 0.4712),
+    "ensemble": ("its ensemble", 0.4581),
+    "label_confidence": ("label confidence", 0.4763),
+    "mixup": ("MixUp", 0.4695),
+}
 
 
 @dataclass(frozen=True)
@@ -38,30 +47,23 @@ class Claim:
     """The paper's own gain, where it has one for the same data, noise and metric."""
 
 
-# The published gains are from Tables 4 and 5 of SLaNT's paper.
 CLAIMS = (
-    Claim("SLaNT beats DivideMix", "slant", "dividemix", SST5, 0.4896 - 0.4809),
-    Claim("SLaNT beats Confident Learning", "slant", "cl", SST5, 0.4896 - 0.4685),
-    Claim("SLaNT beats MW-Net", "slant", "mw-net", SST5, 0.4896 - 0.4724),
-    Claim("SLaNT beats Co-meta", "slant", "co-meta", SST5, 0.4896 - 0.4753),
-    Claim("SLaNT beats DivideMix", "slant", "dividemix", WHOLE, 0.4896 - 0.4809),
-    Claim("SLaNT beats Confident Learning", "slant", "cl", WHOLE, 0.4896 - 0.4685),
-    Claim("SLaNT beats MW-Net", "slant", "mw-net", WHOLE, 0.4896 - 0.4724),
-    Claim("SLaNT beats Co-meta", "slant", "co-meta", WHOLE, 0.4896 - 0.4753),
-    Claim("SLaNT gains from augmentation", "slant", "slant (augmentation=false)", SST5, 0.4896 - 0.4712),
-    Claim("SLaNT gains from its ensemble", "slant", "slant (ensemble=false)", SST5, 0.4896 - 0.4581),
-    Claim("SLaNT gains from label confidence", "slant", "slant (label_confidence=false)", SST5, 0.4896 - 0.4763),
-    Claim("SLaNT gains from MixUp", "slant", "slant (mixup=false)", SST5, 0.4896 - 0.4695),
+    *(
+        Claim(f"SLaNT beats {name}", "slant", rival, board, SLANT - PUBLISHED[rival])
+        for board in (SST5, WHOLE)
+        for rival, name in RIVALS.items()
+    ),
+    *(
+        Claim(f"SLaNT gains from {words}", "slant", f"slant ({part}=false)", SST5, SLANT - without)
+        for part, (words, without) in PARTS.items()
+    ),
     Claim("TMV beats the majority on GoEmotions", "tmv", "hard-labels", "goemotions-raters/quick_protocol-2"),
     Claim("TMV beats the majority", "tmv", "hard-labels", LEWIDI),
     Claim("TMV beats it when votes are corrupted", "tmv", "hard-labels", f"{LEWIDI}_votes-0.5-0.5"),
     Claim("TMV beats it when there is a spammer", "tmv", "hard-labels", f"{LEWIDI}_spammer-0.25"),
     Claim("UMUTeam beats a constant guess", "umuteam", "prior", LEWIDI),
     Claim("UMUTeam's ensemble beats one encoder", "umuteam", "hard-labels", LEWIDI),
-    Claim("DivideMix beats plain training", "dividemix", "hard-labels", SST5),
-    Claim("Confident Learning beats plain training", "cl", "hard-labels", SST5),
-    Claim("MW-Net beats plain training", "mw-net", "hard-labels", SST5),
-    Claim("Co-meta beats plain training", "co-meta", "hard-labels", SST5),
+    *(Claim(f"{name} beats plain training", rival, CONTROL, SST5) for rival, name in RIVALS.items()),
 )
 LABEL_FIGURES = {
     "flagged": ("Flagged", ",.0f"),
@@ -146,7 +148,7 @@ def overall() -> str:
 def trainings() -> str:
     """Each method's gain on frozen encoders and under whole fine-tuning, and how far the two differ."""
     rows, whole_rows = [], {row.entry.system: row for row in boards()[WHOLE].tables[0].rows}
-    for system in (name for name in METHODS if name in whole_rows):
+    for system in (name for name in ("slant", *RIVALS) if name in whole_rows):
         (quick,), (whole,) = gains(system, CONTROL, SST5), gains(system, CONTROL, WHOLE)
         rows.append(
             {
