@@ -65,8 +65,12 @@ class Hardware:
 
     @property
     def cpu(self) -> str:
-        """With its instruction set, since a virtual machine can give several generations one name."""
-        return f"{_processor().get('cpu_name') or platform.machine()}, {torch.backends.cpu.get_cpu_capability()}"
+        """With its caches and instruction set, since a virtual machine can give several generations one name."""
+        processor = _processor()
+        sizes = {level: processor.get(f"{level.lower()}_cache_size") for level in ("L1d", "L2")}
+        caches = [f"{size // 1024} KiB {level}" for level, size in sizes.items() if size]
+        name = processor.get("cpu_name") or platform.machine()
+        return ", ".join([name, *caches, torch.backends.cpu.get_cpu_capability()])
 
     @property
     def threads(self) -> int:

@@ -163,7 +163,7 @@ class HardwareRecord(Record):
     """Where a set was run."""
 
     cpu: str
-    """The processor's model and instruction set."""
+    """The processor's model, caches and instruction set."""
     threads: int
     """The threads that the run could use."""
     device: str

@@ -18,6 +18,15 @@ def test_precision_follows_the_processor(monkeypatch, instructions, kernels, pre
     assert Hardware.choose("cpu").cpu.endswith(f", {kernels}")
 
 
+def test_generations_with_one_name_and_instruction_set_are_told_apart(monkeypatch):
+    zen4 = {"cpu_name": "AMD EPYC", "l1d_cache_size": 32768, "l2_cache_size": 1048576}
+    generations = iter([zen4, zen4 | {"l1d_cache_size": 49152}])
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: next(generations), raising=False)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    assert Hardware("cpu", "fp32").cpu == "AMD EPYC, 32 KiB L1d, 1024 KiB L2, AVX512"
+    assert Hardware("cpu", "fp32").cpu == "AMD EPYC, 48 KiB L1d, 1024 KiB L2, AVX512"
+
+
 def test_eight_bits_are_refused_where_they_cannot_run(monkeypatch):
     monkeypatch.setenv("HARNESS_PRECISION", "int8")
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
