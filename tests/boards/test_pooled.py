@@ -139,6 +139,13 @@ def test_the_newest_protocol_leads_once_it_has_as_many_kinds_of_noise_and_half_t
     assert [panel.name for panel in panels] == [f"quick, protocol {leader}", f"quick, protocol {3 - leader}"]
 
 
+def test_further_boards_of_a_few_systems_do_not_hand_the_lead_to_an_older_protocol():
+    many, few = flat(**dict.fromkeys("vwxyz", 0.3)), flat(v=0.3, w=0.3)
+    boards = [board_of("a", many, noise=noise, protocol=number) for number in (1, 2) for noise in (None, "flip:0.2")]
+    boards += [board_of(task, few, noise="flip:0.2", protocol=2) for task in "bc"]
+    assert overall_panels(boards, {})[0].name == "quick, protocol 2"
+
+
 def test_a_weak_system_with_a_weaker_control_neither_leads_the_table_nor_stretches_the_axis():
     losses = flat(good=0.39, fair=0.4, poor=0.41, weak=0.5, nothing=0.9)
     main = overall_panels([board_of("a", losses, controls={"weak": ["nothing"]})], {})[0].main

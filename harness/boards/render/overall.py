@@ -49,7 +49,7 @@ def overall_panels(boards: Sequence[Board], colours: Mapping[str, str]) -> list[
     real = [board for board in boards if board.setting.page != "demo"]  # generated texts show nothing about a method
     tables = [(group, found) for group in comparable(real or boards) if (found := pooled_gains(group)).systems]
     most = max((_size(found) for _, found in tables), default=0)
-    tables.sort(key=lambda each: (_size(each[1]) < most / 2, -_filled(each[1])))  # one that is just begun waits
+    tables.sort(key=lambda each: (_size(each[1]) < most / 2, -len(each[1].sets)))  # one that is just begun waits
     panels: list[Panel] = []
     for group, found in tables:
         name = conditions(group[0].setting.model_copy(update={"version": 1}), noise=False)
@@ -67,11 +67,6 @@ def overall_panels(boards: Sequence[Board], colours: Mapping[str, str]) -> list[
 
 def _size(found: PooledGains) -> int:
     return sum(len(line.gains) for line in found.systems)
-
-
-def _filled(found: PooledGains) -> int:
-    """How many kinds of noise have a gain for at least half of the systems."""
-    return sum(2 * sum(kind in line.gains for line in found.systems) >= len(found.systems) for kind in found.sets)
 
 
 def _gain_cell(gain: PooledGain | None) -> TableCell:
