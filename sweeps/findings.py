@@ -22,6 +22,12 @@ SST5 = "sst5/quick_protocol-2_symmetric-0.4"
 LEWIDI = "lewidi/quick_protocol-2_version-2"
 AFRICAN_NEWS = "african-news/quick_protocol-2"
 WHOLE = "sst5/paper_protocol-2_symmetric-0.4_with-sentence-transformers-all-minilm-l6-v2-3a7ceb35"
+# The other three sets of SLaNT's paper.
+OTHER_SETS = (
+    "sst2/quick_protocol-2_flip-0.4",
+    "yelp5-small/quick_protocol-2_symmetric-0.4",
+    "amazon5-small/quick_protocol-2_symmetric-0.4",
+)
 CONTROL = "hard-labels"
 RIVALS = {"dividemix": "DivideMix", "cl": "Confident Learning", "mw-net": "MW-Net", "co-meta": "Co-meta"}
 # The accuracies in Tables 4 and 5 of SLaNT's paper: its own, its rivals', and its own without each part.
@@ -139,6 +145,20 @@ def place(board: Board) -> str:
     return ", ".join(filter(None, [name, board.setting.noise, "whole" * (board.setting.board == WHOLE)]))
 
 
+def other_sets() -> str:
+    """SLaNT's gain over plain training and over each rival, where the paper's figures are of other data or noise."""
+    rows = [
+        {"SLaNT's gain over": TableCell(name)}
+        | {
+            place(boards()[board]): signed(*interval(gain.against_zero))
+            for board in OTHER_SETS
+            for gain in gains("slant", system, board)
+        }
+        for system, name in ({CONTROL: "Plain training"} | RIVALS).items()
+    ]
+    return markdown_table(grid("", rows))
+
+
 def overall() -> str:
     """The table that opens the leaderboard."""
     panel = overall_panels(newest_first(boards().values()), {})[0]
@@ -148,15 +168,18 @@ def overall() -> str:
 def trainings() -> str:
     """Each method's gain on frozen encoders and under whole fine-tuning, and how far the two differ."""
     rows, whole_rows = [], {row.entry.system: row for row in boards()[WHOLE].tables[0].rows}
-    for system in (name for name in ("slant", *RIVALS) if name in whole_rows):
+    plain = whole_rows[CONTROL]
+    for system in ("slant", *RIVALS):
         (quick,), (whole,) = gains(system, CONTROL, SST5), gains(system, CONTROL, WHOLE)
+        row = whole_rows[system]
+        cost = f"{row.seconds / plain.seconds:.1f}×" if row.hardware == plain.hardware else "–"
         rows.append(
             {
                 "System": TableCell(system),
                 "Gain, quick": signed(*interval(quick.against_zero)),
                 "Gain, whole": signed(*interval(whole.against_zero)),
                 "Whole minus quick": signed(*interval(differences([whole, quick]))),
-                "Cost, whole": TableCell(f"{whole_rows[system].seconds / whole_rows[CONTROL].seconds:.1f}×"),
+                "Cost, whole": TableCell(cost),
             }
         )
     return markdown_table(grid("", rows))
@@ -185,7 +208,7 @@ def labels() -> str:
 
 def page(path: Path) -> str:
     """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
-    makers = {make.__name__: make for make in (overall, claims, trainings, memorisation, labels)}
+    makers = {make.__name__: make for make in (overall, claims, other_sets, trainings, memorisation, labels)}
 
     def filled(found: re.Match[str]) -> str:
         return f"<!-- {found[1]} -->\n{makers[found[1]]()}\n<!-- end -->"
