@@ -140,8 +140,9 @@ def test_the_newest_protocol_leads_once_it_has_as_many_kinds_of_noise_and_half_t
 
 
 def test_further_boards_of_a_few_systems_do_not_hand_the_lead_to_an_older_protocol():
-    many, few = flat(**dict.fromkeys("vwxyz", 0.3)), flat(v=0.3, w=0.3)
-    boards = [board_of("a", many, noise=noise, protocol=number) for number in (1, 2) for noise in (None, "flip:0.2")]
+    many, few = flat(**dict.fromkeys("tuvwxyz", 0.3)), flat(**dict.fromkeys("tuv", 0.3))
+    boards = [board_of("a", few, noise=noise, protocol=1) for noise in (None, "flip:0.2")]
+    boards += [board_of("a", many, noise=noise, protocol=2) for noise in (None, "flip:0.2")]
     boards += [board_of(task, few, noise="flip:0.2", protocol=2) for task in "bc"]
     assert overall_panels(boards, {})[0].name == "quick, protocol 2"
 

@@ -44,7 +44,9 @@ def test_the_sweep_that_a_run_suggests_finds_that_run_done(tmp_path, profiles):
 def test_each_option_that_changes_what_every_system_sees_has_a_board_of_its_own(tmp_path):
     task = tiny.votes_file(tmp_path / "votes.csv")
     changes = [{}, {"max_tokens": 16}, {"reading": {"language": "en"}}, {"profile": "deep"}, {"metric": "brier"}]
-    boards = {harness.run("prior", task, out=tmp_path, **change).submission.parent for change in changes}
+    tiny_tasks.write_model(tmp_path / "model", seed=0)
+    shared = {"out": tmp_path, "encoders": [str(tmp_path / "model")]}
+    boards = {harness.run("prior", task, **shared, **change).submission.parent for change in changes}
     assert len(boards) == len(changes)
 
 

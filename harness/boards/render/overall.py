@@ -49,7 +49,8 @@ def overall_panels(boards: Sequence[Board], colours: Mapping[str, str]) -> list[
     real = [board for board in boards if board.setting.page != "demo"]  # generated texts show nothing about a method
     tables = [(group, found) for group in comparable(real or boards) if (found := pooled_gains(group)).systems]
     most = max((_size(found) for _, found in tables), default=0)
-    tables.sort(key=lambda each: (_size(each[1]) < most / 2, -len(each[1].sets)))  # one that is just begun waits
+    rivals = [found for _, found in tables]
+    tables.sort(key=lambda each: (_size(each[1]) < most / 2, -_filled(each[1], rivals)))  # one that is just begun waits
     panels: list[Panel] = []
     for group, found in tables:
         name = conditions(group[0].setting.model_copy(update={"version": 1}), noise=False)
@@ -67,6 +68,15 @@ def overall_panels(boards: Sequence[Board], colours: Mapping[str, str]) -> list[
 
 def _size(found: PooledGains) -> int:
     return sum(len(line.gains) for line in found.systems)
+
+
+def _filled(found: PooledGains, rivals: Sequence[PooledGains]) -> int:
+    """How many of its columns have at least half as many gains as that column has in any table."""
+
+    def gains(table: PooledGains, kind: str) -> int:
+        return sum(kind in line.gains for line in table.systems)
+
+    return sum(2 * gains(found, kind) >= max(gains(rival, kind) for rival in rivals) for kind in found.sets)
 
 
 def _gain_cell(gain: PooledGain | None) -> TableCell:
