@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from harness.boards.board import Board, newest_first, read_boards
 from harness.boards.learning_curves import curves
+from harness.boards.pooled import time_ratio
 from harness.boards.render.markup import markdown_table
 from harness.boards.render.overall import overall_panels
 from harness.boards.render.tables import TableCell, grid, number
@@ -165,18 +166,16 @@ def overall() -> str:
 def trainings() -> str:
     """Each method's gain on frozen encoders and under whole fine-tuning, and how far the two differ."""
     rows, whole_rows = [], {row.entry.system: row for row in boards()[WHOLE].tables[0].rows}
-    plain = whole_rows[CONTROL]
     for system in ("slant", *RIVALS):
         (quick,), (whole,) = gains(system, CONTROL, SST5), gains(system, CONTROL, WHOLE)
-        row = whole_rows[system]
-        cost = f"{row.seconds / plain.seconds:.1f}×" if row.hardware == plain.hardware else "–"
+        cost = time_ratio(whole_rows[system], whole_rows[CONTROL])
         rows.append(
             {
                 "System": TableCell(system),
                 "Gain, quick": signed(*interval(quick.against_zero)),
                 "Gain, whole": signed(*interval(whole.against_zero)),
                 "Whole minus quick": signed(*interval(differences([whole, quick]))),
-                "Cost, whole": TableCell(cost),
+                "Cost, whole": TableCell("–" if cost is None else f"{cost:.1f}×"),
             }
         )
     return markdown_table(grid("", rows))

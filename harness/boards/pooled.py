@@ -159,7 +159,7 @@ def _matches(tables: Sequence[Ranking], over_baseline: bool) -> dict[str, dict[i
             if not (gain and gain.errors and row.errors) or gain.control not in controls:
                 continue
             plain = controls.get(row.over_baseline.control) if row.over_baseline else None
-            met = _Match(table, row, controls[gain.control], gain, _time_ratio(row, plain))
+            met = _Match(table, row, controls[gain.control], gain, time_ratio(row, plain))
             name = row.entry.label + (" (outside)" if row.entry.outside and not row.entry.team else "")
             own = found[name][met.control.entry.system in row.entry.controls[:1], gain.control]
             if met.control_error > 0:  # there is no share of nothing
@@ -217,7 +217,7 @@ def _of_source(matches: Sequence[_Match]) -> tuple[float, ...]:
     return value, item_error**2, item_freedom, seed_variance, seed_freedom, cell_variance
 
 
-def _time_ratio(row: Row, plain: Row | None) -> float | None:
+def time_ratio(row: Row, plain: Row | None) -> float | None:
     if plain and plain.seconds and row.seconds is not None and row.hardware == plain.hardware:
         return row.seconds / plain.seconds
     return None
