@@ -22,6 +22,7 @@ import transformers
 from measuring import SCRATCH, empty_cache, show, timed, trainer
 
 from harness import Items, Recipe, supervised
+from harness.nn.hardware import plain_attention
 from harness.nn.own_model import stand_ins
 from harness.plugin import tiny_tasks
 from harness.plugin.registry import BUILT_IN, listed
@@ -30,8 +31,9 @@ from harness.runner.options import RunOptions
 
 TOLERANCE = {"fp32": 0.002, "bf16": 0.05}
 """The mean distance of the probabilities from the CPU's in fp32."""
-WITHOUT_DRAWS = {"dropout": 0, "epochs": 2, "calibrate": False, "combination": "mean"}
-"""Dropout draws other numbers on each device, also in the network that combines an ensemble."""
+WITHOUT_DRAWS = {"dropout": 0, "epochs": 2, "calibrate": False, "combination": "mean", "matrix": "uniform"}
+"""Dropout draws other numbers on each device, also in the network that combines an ensemble. In bf16, a near tie gives
+an estimated noise matrix other anchors."""
 SHAPES = {
     "MiniLM-L6": {"hidden_size": 384, "num_hidden_layers": 6, "num_attention_heads": 12, "intermediate_size": 1536},
     "BERT-base": {"hidden_size": 768, "num_hidden_layers": 12, "num_attention_heads": 12, "intermediate_size": 3072},
@@ -56,7 +58,10 @@ def fitted(system: str, profile: Path, device: str, precision: str) -> tuple[np.
     options = RunOptions(system, None, profile, device=device)
     fixed = {name: value for name, value in WITHOUT_DRAWS.items() if name in options.plan().parameters}
     plan = replace(options, parameters=fixed).plan()
-    fit = Experiment(plan, tiny_tasks.dataset("pairs")).fit(plan.defaults, 0, ["dev"])
+    dataset = tiny_tasks.dataset("pairs")
+    # The tiny models must know the classes' names, or a prompted one gives each the same likelihood.
+    schema = replace(dataset.info.schema, classes=tuple(words[0] for words in tiny_tasks.CUES))
+    fit = Experiment(plan, replace(dataset, info=replace(dataset.info, schema=schema))).fit(plan.defaults, 0, ["dev"])
     return fit.predictions["dev"].probabilities, fit.facts["ids"]
 
 
@@ -103,7 +108,8 @@ def speed(shape: str, texts: str, size: int, device: str) -> dict[str, str]:
         return timed(lambda: lab.train(model, items, supervised(model, train.hard), RECIPE, stop_early=False))[0]
 
     def theirs() -> float:
-        return timed(trainer(lab.encoders[0], train, train, RECIPE, 0, "sdpa").train)[0]
+        with plain_attention(torch.device(device)):
+            return timed(trainer(lab.encoders[0], train, train, RECIPE, 0, "sdpa").train)[0]
 
     own, peer = (min(run(), run()) for run in (ours, theirs))
     return {
