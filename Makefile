@@ -1,22 +1,14 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-OLDEST ?= .venv-oldest
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo test lint bench
 
 demo: .venv/base.stamp
 	$(BIN)/harness run --system slant --task demo --out .demo
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
-
-# The tests again, in an environment of their own with the lowest version that pyproject.toml allows for each library.
-test-oldest: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(BIN)/python -m uv venv --quiet --seed --allow-existing --python $(BIN)/python $(OLDEST)
-	$(BIN)/python -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --upgrade --editable ".[dev]"
-	$(OLDEST)/bin/pytest
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -36,7 +28,7 @@ bench: .venv/bench.stamp
 	$(BIN)/python benchmarks/memory.py
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Harness needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Harness needs Python 3.14 or later: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/base.stamp: pyproject.toml constraints.txt | $(BIN)/python

@@ -4,22 +4,21 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from tabulate import tabulate
 
-Value = TypeVar("Value")
 SCRATCH = tempfile.TemporaryDirectory()
 MINILM, ROBERTA = "sentence-transformers/all-MiniLM-L6-v2", "FacebookAI/roberta-base"
 
 
-def timed(work: Callable[[], Value]) -> tuple[float, Value]:
+def timed[Value](work: Callable[[], Value]) -> tuple[float, Value]:
     start = time.perf_counter()
     value = work()
     return time.perf_counter() - start, value
 
 
-def cpu_timed(work: Callable[[], Value]) -> tuple[float, Value]:
+def cpu_timed[Value](work: Callable[[], Value]) -> tuple[float, Value]:
     """Seconds of CPU time on one thread, which other work on the machine disturbs less than the clock's."""
     import torch
 

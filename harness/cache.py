@@ -123,10 +123,7 @@ class Stored:
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, Any]) -> None:
-    # `savez` would pickle these, and takes `allow_pickle` only from numpy 2.2.
-    if objects := [name for name, array in arrays.items() if np.asarray(array).dtype.hasobject]:
-        raise ValueError(f"Object arrays cannot be saved: {', '.join(objects)}.")
-    np.savez(folder / "arrays.npz", **arrays)
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
 
 
 def read(folder: Path) -> Stored | None:
@@ -136,7 +133,7 @@ def read(folder: Path) -> Stored | None:
         if any((folder / name).stat().st_size != size for name, size in record["sizes"].items()):
             return None
         os.utime(folder)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return Stored(folder, record["facts"], record["seconds"], record["models"])
 
@@ -211,17 +208,17 @@ def budget() -> int:
     text = os.environ.get("HARNESS_CACHE_GB") or "20"
     try:
         return int(float(text) * 1e9)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise HarnessError(f"HARNESS_CACHE_GB is '{text}'. Set it to a number of gigabytes, such as 20.") from None
 
 
 def size(folder: Path) -> int:
     """The bytes in a folder, leaving out files that another process removes meanwhile."""
     total = 0
-    for parent, _, names in os.walk(folder):
+    for parent, _, names in folder.walk():
         for name in names:
             with suppress(FileNotFoundError):
-                total += Path(parent, name).lstat().st_size
+                total += (parent / name).lstat().st_size
     return total
 
 

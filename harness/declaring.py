@@ -4,14 +4,10 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from harness.errors import HarnessError
 from harness.names import match
-
-Arguments = ParamSpec("Arguments")
-Given = TypeVar("Given")
-Returned = TypeVar("Returned")
 
 
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ def words_for(options: Any, without: Collection[str] = ()) -> list[str]:
     ]
 
 
-def taking(
+def taking[**Arguments, Given, Returned](
     options: Callable[Arguments, Given],
 ) -> Callable[[Callable[[Given], Returned]], Callable[Arguments, Returned]]:
     """Let a function of one dataclass be called with that dataclass's arguments, and show them as its own."""

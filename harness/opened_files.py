@@ -1,7 +1,5 @@
 """Which local files a plugin reads: its modules and its data. A result is only as fresh as these."""
 
-from __future__ import annotations
-
 import ast
 import hashlib
 import os

@@ -1,3 +1,4 @@
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -23,3 +24,10 @@ def test_no_guide_or_example_needs_a_name_that_the_reference_lacks():
         set(re.findall(r"\b(?:lab|batch|data|split|items)\.(\w+)", text)) - {"csv", "py", "md", "safetensors"} - members
         == set()
     )
+
+
+def test_public_signatures_can_be_inspected_though_some_of_their_types_are_never_imported():
+    public = [getattr(harness, name) for name in harness.__all__]
+    methods = [each for kind in public if inspect.isclass(kind) for each in vars(kind).values()]
+    signatures = {each.__name__: inspect.signature(each) for each in public + methods if inspect.isfunction(each)}
+    assert signatures["load_results"].return_annotation == "DataFrame"

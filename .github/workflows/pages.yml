@@ -22,7 +22,7 @@ jobs:
       name: github-pages
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Gather the site
@@ -31,6 +31,6 @@ jobs:
           cp -r leaderboard submissions _site
           find _site -type l -delete
           echo '<!doctype html><meta http-equiv="refresh" content="0; url=leaderboard/index.html">' > _site/index.html
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

@@ -106,7 +106,7 @@ def panel_of(split: Split, schema: Schema) -> AnnotatorReport:
     mean = known @ weight / weight.sum() if weight.any() else np.nan
     trust = (known * weight + SHRINKAGE * mean) / (weight + SHRINKAGE)
     evidence = tuple(
-        _evidence(votes.label[votes.annotator == at], schema, shared[at], agreement[at], 1 - room[at])
+        _evidence(votes.label[votes.annotator == at], schema, int(shared[at]), agreement[at], 1 - room[at])
         if standing[at] in (SPAM, CONTRARY)
         else ""
         for at in range(people)

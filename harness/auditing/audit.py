@@ -1,7 +1,5 @@
 """`harness audit` and `harness.audit`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path

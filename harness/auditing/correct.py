@@ -1,7 +1,5 @@
 """`harness correct` and `harness.correct`: a copy of the user's data with a review's labels."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from pydantic import AwareDatetime, Field
@@ -19,7 +19,7 @@ from harness.errors import HarnessError
 from harness.toml_files import naming_faults
 
 FORMAT = 1
-Paths: TypeAlias = str | Path | Sequence[str | Path]
+type Paths = str | Path | Sequence[str | Path]
 
 
 class _Named(Strict):

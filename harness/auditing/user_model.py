@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +24,7 @@ from harness.progress import note
 from harness.results.prediction_table import ROLES, prediction_in
 from harness.results.predictions import check_prediction, positions, refuse
 
-Output: TypeAlias = str | Path | DataFrame | ArrayLike
+type Output = str | Path | DataFrame | ArrayLike
 MOST_DIMENSIONS = 8192
 
 

@@ -106,7 +106,7 @@ class Row(Record):
         """Whether Harness ran that very system for this row, so that it can be a control."""
         return self.entry.system == system and not (self.entry.outside or self.entry.team or self.entry.plugin)
 
-    def control_among(self, rows: Sequence["Row"], system: str) -> "Row | None":
+    def control_among(self, rows: Sequence[Row], system: str) -> Row | None:
         """The run of a system that is most like this row: with the same budget, or else the regular one, and with as
         many of this row's fixed parameters as can be had, but no others."""
         own = self.entry
@@ -124,7 +124,7 @@ class Row(Record):
         ]
         return max(found, key=lambda row: (same_budget(row), len(row.entry.overrides)), default=None)
 
-    def baseline_among(self, rows: Sequence["Row"]) -> "Row | None":
+    def baseline_among(self, rows: Sequence[Row]) -> Row | None:
         """The plain baseline with this row's budget, or else the regular one."""
         return self.control_among([row for row in rows if not row.entry.overrides], BASELINE)
 

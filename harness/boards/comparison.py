@@ -1,5 +1,7 @@
 """Two entries side by side: is the difference real, and where does it lie?"""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -73,7 +75,7 @@ class Comparison:
 def compare(
     a: str | Path,
     b: str | Path,
-    task: "Source",
+    task: Source,
     *,
     out: str | Path = ".",
     split: str | None = None,
@@ -82,7 +84,7 @@ def compare(
     dev: str | None = None,
     protocol: int | None = None,
     items: int = 10,
-    before: "Source | None" = None,
+    before: Source | None = None,
 ) -> Comparison:
     """Do what `harness compare` does: test whether two entries differ, paired by item and by seed.
 

@@ -1,5 +1,7 @@
 """Every score under a folder, as one tidy frame."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 COLUMNS = ["task", "set", "system", "noise", "profile", "seed", "metric", "value", "protocol", "board", "project"]
 
 
-def load_results(folder: str | Path = ".", *, project: bool = False) -> "DataFrame":
+def load_results(folder: str | Path = ".", *, project: bool = False) -> DataFrame:
     """A row for each board, set, entry, seed and metric under `folder`, which holds `submissions/`. Nothing is written.
 
     The columns are `task`, `set`, `system` (the entry's name on its board, with any variant), `noise` (`none` without

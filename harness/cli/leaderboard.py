@@ -65,7 +65,7 @@ def command(
         raise Exit(UNVERIFIED)
 
 
-def _summary(found: "Leaderboard", out: Path, check: bool) -> list[str]:
+def _summary(found: Leaderboard, out: Path, check: bool) -> list[str]:
     from harness.boards.page_files import left_alone
     from harness.boards.render.tables import one_line
 

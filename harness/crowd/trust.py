@@ -1,7 +1,5 @@
 """The annotator agreement graph of Trustworthy Majority Voting, and the trust scores that come from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What every reader produces, and the one rule that turns votes into labels."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Items: the texts of a split, without their labels."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace

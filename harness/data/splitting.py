@@ -89,8 +89,7 @@ def with_private_dev(dataset: Dataset) -> Dataset:
 def _drop_overlaps(content: Content, keys: dict[str, np.ndarray], name: str, later: tuple[str, ...]) -> None:
     """Drop one split's items whose text stands in a later split, from the content and from `keys`."""
     held_out = [keys[other] for other in later if other in keys]
-    # The other kind overflows on such large numbers in numpy 2.0.
-    if name in keys and held_out and (seen := np.isin(keys[name], np.concatenate(held_out), kind="sort")).any():
+    if name in keys and held_out and (seen := np.isin(keys[name], np.concatenate(held_out))).any():
         content.notes.append(f"Dropped {seen.sum():,} {name} items whose text is also in {' or '.join(later)}.")
         content.parts[name], keys[name] = content.parts[name].take(~seen), keys[name][~seen]
 

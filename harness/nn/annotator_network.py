@@ -92,7 +92,7 @@ class Heads(AnnotatorNetwork):
     """A head for each annotator: the shared head plus their offsets. Saved models hold it by this name."""
 
     @classmethod
-    def over(cls, classifier: Classifier, train: Split, learning_rate: float) -> "Heads":
+    def over(cls, classifier: Classifier, train: Split, learning_rate: float) -> Heads:
         """For the annotators of `train`. `learning_rate` is the recipe's."""
         shape = (*classifier.head.shape, classifier.head.output.in_features + 1)
         return cls(classifier, train.votes.names, shape, HEADS_RATE / learning_rate)

@@ -1,7 +1,5 @@
 """Text augmentation by language models. Neither kind sees a label, and each text's result is stored once."""
 
-from __future__ import annotations
-
 import json
 import re
 import zlib

@@ -78,7 +78,7 @@ class Batch:
         hard = np.eye(split.soft.shape[-1])[split.votes.label[rows]]
         return BatchVotes(positions, item, annotator, on_device(hard, self.device))
 
-    def read(self, encoder: "Source") -> Packed:
+    def read(self, encoder: Source) -> Packed:
         """What an encoder's frozen part makes of these items."""
         read, start = [], 0
         for part in self.parts:

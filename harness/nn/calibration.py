@@ -42,7 +42,7 @@ class Calibration:
     """For each label of a multi-label task, the probability above which it is predicted."""
 
     @classmethod
-    def fit(cls, on_dev: np.ndarray, data: TrainingData, calibrate: bool = True) -> "Calibration":
+    def fit(cls, on_dev: np.ndarray, data: TrainingData, calibrate: bool = True) -> Calibration:
         """From probabilities for the dev items. Where dev is noisy and test is not, the temperature stays 1."""
         if not np.isfinite(on_dev).all():
             raise Diverged("The model's probabilities are not finite. Try a lower learning_rate.")

@@ -1,7 +1,5 @@
 """Pretrained models, from the Hugging Face Hub or a folder. Only safetensors are read, and no code from either."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass, field
@@ -161,7 +159,7 @@ def _download(name: str, revision: str) -> Path:
         folder = Path(snapshot_download(name, revision=revision, allow_patterns=WEIGHTS, local_files_only=True))
         _check(folder, name)
         return folder
-    except (OSError, ValueError, HarnessError):
+    except OSError, ValueError, HarnessError:
         pass
     try:
         with billed("download"):

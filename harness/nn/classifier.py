@@ -1,7 +1,5 @@
 """Classifiers: the trained layers of an encoder, if any, under a small head."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Making token states small enough to keep: fewer tokens for each text, and fewer dimensions for each token."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One encoder, cut at a layer. What lies below the cut is frozen, so its output is computed once and stored."""
 
-from __future__ import annotations
-
 import copy
 import io
 import weakref

@@ -1,7 +1,5 @@
 """The frozen part of an encoder: computing its output for texts, in the form in which that is stored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import lru_cache, partial

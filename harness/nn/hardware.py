@@ -2,12 +2,11 @@
 
 import os
 import platform
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -15,9 +14,6 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from harness.errors import HarnessError
 from harness.names import match
 from harness.progress import note
-
-Given = TypeVar("Given")
-Found = TypeVar("Found")
 
 PRECISIONS = {"bf16": torch.bfloat16, "fp32": torch.float32, "int8": torch.float32}
 """With the type of the layers that train. Under `int8`, frozen layers run in 8 bits."""
@@ -30,7 +26,7 @@ class Hardware:
     """Of the encoders' arithmetic. Heads and optimiser states are always fp32."""
 
     @classmethod
-    def choose(cls, device: str | None = None) -> "Hardware":
+    def choose(cls, device: str | None = None) -> Hardware:
         """The device asked for, or the best at hand, with bf16 where it has instructions for that, else 8 bits."""
         available = ["cpu", *["mps"] * torch.backends.mps.is_available()]
         if torch.cuda.is_available():
@@ -47,7 +43,7 @@ class Hardware:
         if device.startswith("cuda"):
             native = torch.cuda.get_device_capability(device)[0] >= 8
         else:
-            native = device == "cpu" and any(_processor().get(name) for name in ("avx512_bf16", "amx_bf16"))
+            native = device == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
         eight_bits = device == "cpu" and has_eight_bits()
         asked = os.environ.get("HARNESS_PRECISION") or ("bf16" if native else "int8" if eight_bits else "fp32")
         precision = match(asked, PRECISIONS, "HARNESS_PRECISION")
@@ -66,7 +62,7 @@ class Hardware:
     @property
     def cpu(self) -> str:
         """With its caches and instruction set, since a virtual machine can give several generations one name."""
-        processor = _processor()
+        processor = torch.cpu.get_capabilities()
         sizes = {level: processor.get(f"{level.lower()}_cache_size") for level in ("L1d", "L2")}
         caches = [f"{size // 1024} KiB {level}" for level, size in sizes.items() if size]
         name = processor.get("cpu_name") or platform.machine()
@@ -80,18 +76,15 @@ class Hardware:
     def digest(self) -> str:
         return f"{self.device.partition(':')[0]} {self.precision}"
 
-    def each(self, work: Callable[[Given], Found], batches: Iterable[Given], threads: int) -> Iterator[Found]:
+    def each[Given, Found](
+        self, work: Callable[[Given], Found], batches: Iterable[Given], threads: int
+    ) -> Iterator[Found]:
         """`work` on each batch, in order. A CPU gives each batch one thread, so their number changes no sum."""
         if self.device != "cpu" or threads == 1:
             yield from map(work, batches)
             return
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            waiting: deque[Future[Found]] = deque()
-            for batch in batches:
-                waiting.append(pool.submit(work, batch))
-                if len(waiting) > 2 * threads:
-                    yield waiting.popleft().result()
-            yield from (each.result() for each in waiting)
+            yield from pool.map(work, batches, buffersize=2 * threads)
 
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
@@ -105,13 +98,6 @@ class Hardware:
 def has_eight_bits() -> bool:
     """Whether this CPU's 8-bit products are known to be faster than its fp32 ones."""
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-
-
-def _processor() -> Mapping[str, Any]:
-    """The CPU's name and instructions."""
-    if hasattr(torch.cpu, "get_capabilities"):
-        return torch.cpu.get_capabilities()
-    return {"avx512_bf16": torch.cpu._is_avx512_bf16_supported(), "cpu_name": platform.processor()}
 
 
 def _fault(device: str) -> str | None:

@@ -2,15 +2,12 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from harness.nn.batch import Batch
-
-Array = TypeVar("Array", np.ndarray, Tensor)
 
 
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
@@ -28,7 +25,7 @@ def mean_where(losses: Tensor, chosen: Tensor) -> Tensor:
     return (losses * chosen).sum() / chosen.sum().clamp(min=1)
 
 
-def sharpen(probabilities: Array, temperature: float) -> Array:
+def sharpen[Array: (np.ndarray, Tensor)](probabilities: Array, temperature: float) -> Array:
     """Raise probabilities, with the classes last, to the power 1 / temperature, and renormalise."""
     top = probabilities.amax(-1) if isinstance(probabilities, Tensor) else probabilities.max(-1)
     powers = (probabilities / top[..., None]) ** (1 / temperature)

@@ -1,7 +1,5 @@
 """Masked language models: predicting hidden words, and further training on a task's own text."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Pretrained models that a system runs beside the profile's: pinned access to them, and noticing any other."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Callable, Iterator

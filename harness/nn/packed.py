@@ -1,7 +1,5 @@
 """Batches without padding: the tokens of all texts stand in one row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 

@@ -21,6 +21,6 @@ class Recipe:
     dropout: float
     """In the head. The encoder's layers keep their own rate."""
 
-    def shortened(self, share: float) -> "Recipe":
+    def shortened(self, share: float) -> Recipe:
         """The same recipe with a share of the epochs, at least one."""
         return replace(self, epochs=max(1, ceil(self.epochs * share - 1e-9)))

@@ -1,13 +1,11 @@
 """The lab: all that a system may ask of the harness while it fits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +28,6 @@ from harness.plugin.history import History
 from harness.scoring.dev_loss import dev_loss
 from harness.scoring.metrics import measure
 
-Module = TypeVar("Module", bound=nn.Module)
 Report = Callable[[int, float], None]
 """Takes a step number and the dev loss there. It may raise to end a hopeless trial."""
 
@@ -171,7 +168,7 @@ class Lab:
         """A block in which torch's random numbers come from this lab."""
         return self.equipment.hardware.seeded(int(self.rng.integers(2**63)))
 
-    def module(self, build: Callable[[], Module]) -> Module:
+    def module[Module: nn.Module](self, build: Callable[[], Module]) -> Module:
         """A torch module of the system's own, seeded by this lab and on its device."""
         with self.seeded():
             return build().to(self.device)

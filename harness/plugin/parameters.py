@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from harness.errors import HarnessError
 from harness.names import match
 
-Value = TypeVar("Value", bool, int, float, str)
 YES_NO = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -67,7 +66,7 @@ class Parameter:
         return int(number) if whole else number
 
 
-def param(
+def param[Value: (bool, int, float, str)](
     default: Value,
     low: float | None = None,
     high: float | None = None,

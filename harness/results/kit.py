@@ -1,6 +1,5 @@
 """An organiser's kit: a public part for participants, and a private part with the labels that they must not have."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -93,7 +92,7 @@ def _export(task: Task, folder: Path, test_labels: bool) -> None:
     home, names = Path(task.source["source"]).parent, tuple(Path(name).name for name in task.extra_metrics)
     export_task(replace(task, extra_metrics=names), folder, test_labels=test_labels)
     for name in task.extra_metrics:
-        (shutil.copytree if (home / name).is_dir() else shutil.copy)(home / name, folder / Path(name).name)
+        (home / name).copy_into(folder)
 
 
 def _baseline(task: Task) -> Iterator[dict[str, object]]:

@@ -1,9 +1,11 @@
 """Predictions in any form that Harness takes, as one checked submission."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from harness.data.catalog import builtin_paths
 from harness.data.definition import reading_keys
@@ -27,7 +29,7 @@ from harness.results.submission import MANIFEST, Submission, from_files
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    Source: TypeAlias = str | Path | DataFrame | Task
+    type Source = str | Path | DataFrame | Task
 
 BySet = dict[str, dict[str, Predictions]]
 HowToRead = Reading | Mapping[str, Any] | None
@@ -35,7 +37,7 @@ HowToRead = Reading | Mapping[str, Any] | None
 
 def score(
     path: str | Path,
-    task: "Source | None" = None,
+    task: Source | None = None,
     split: str | None = None,
     *,
     phase: str | None = None,
@@ -72,7 +74,7 @@ def splits_of(submission: Submission) -> list[str]:
 
 
 def receive(
-    path: Path, source: "Source | None", split: str | None, *, metric: str | None = None, reading: HowToRead = None
+    path: Path, source: Source | None, split: str | None, *, metric: str | None = None, reading: HowToRead = None
 ) -> tuple[Submission, Task]:
     """The predictions at `path` for the task's sets, checked against its items, and the task."""
     if split not in (None, "dev", "test"):
@@ -103,7 +105,7 @@ def receive(
     return ours, task
 
 
-def _task(path: Path, source: "Source | None", ours: Submission | None, metric: str | None, reading: HowToRead) -> Task:
+def _task(path: Path, source: Source | None, ours: Submission | None, metric: str | None, reading: HowToRead) -> Task:
     if isinstance(source, Task):
         return source
     if ours is None:

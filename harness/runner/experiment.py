@@ -1,7 +1,5 @@
 """One system on one set: each seed is a whole repeat, with its own noise, its own study and its own final fit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

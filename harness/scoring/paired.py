@@ -6,8 +6,6 @@ spread of the items' means and that of the seeds' means both hold the cells' noi
 The result is read against Student's t: a bootstrap over a few seeds would take their spread for certain.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property

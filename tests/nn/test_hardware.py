@@ -34,14 +34,6 @@ def test_eight_bits_are_refused_where_they_cannot_run(monkeypatch):
         Hardware.choose("cpu")
 
 
-def test_an_older_torch_still_describes_the_processor(monkeypatch):
-    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-    monkeypatch.delenv("HARNESS_PRECISION")
-    assert Hardware.choose("cpu").cpu.partition(",")[0]
-    assert Hardware.choose("cpu").precision == "bf16"
-
-
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
 def test_a_gpu_that_fails_gives_way_to_the_cpu_unless_it_was_asked_for(monkeypatch, capsys):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 import shlex
 import subprocess
 import sys
+import tomllib
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +19,7 @@ import yaml
 from entries import submission
 
 from harness import export, kit, load_task, score
+from harness.results.codabench.bundle import IMAGE, SCORER
 from harness.results.submission import save
 
 BUNDLE = "kit/private/codabench.zip"
@@ -93,3 +96,13 @@ def test_the_program_gives_the_scores_of_harness_for_an_exported_run(kind, tmp_p
     else:
         (own,) = expected.values()
         assert next(iter(scores)) == next(iter(own)) and scores == pytest.approx({key: own[key] for key in scores})
+
+
+def test_the_linter_holds_each_file_of_the_scoring_program_to_the_python_of_its_image():
+    root = Path(__file__).parents[2]
+    targets = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["ruff"]["per-file-target-version"]
+    held = {}
+    for pattern, target in targets.items():
+        before, names, after = re.split("[{}]", pattern)
+        held |= {before + name + after: target for name in names.split(",")}
+    assert held == {f"harness/{name}": IMAGE.partition(":")[2] for name in SCORER.split()}

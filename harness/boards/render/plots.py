@@ -43,7 +43,7 @@ class Axis:
     ticks: dict[float, str]
 
     @classmethod
-    def over(cls, values: Sequence[float], most_ticks: int = 6, suffix: str = "") -> "Axis":
+    def over(cls, values: Sequence[float], most_ticks: int = 6, suffix: str = "") -> Axis:
         """An axis that takes in all the values, with round ticks."""
         pad = max(max(values) - min(values), 0.001) * 0.04
         low, high = min(values) - pad, max(values) + pad
@@ -70,7 +70,7 @@ class Bars:
     @classmethod
     def fit(
         cls, cells: Sequence[TableCell], reference: float | None, lower_is_better: bool = False, gains: bool = False
-    ) -> "Bars":
+    ) -> Bars:
         """The axis leaves out those far behind the rest, which would squeeze all others into a corner."""
         spans = [(cell.value, cell.margin or 0) for cell in cells if cell.value is not None]
         middle, sign = median(value for value, _ in spans), 1 if lower_is_better else -1

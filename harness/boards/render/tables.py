@@ -150,7 +150,7 @@ def ranking_grid(table: Ranking, without: Sequence[str] = (), teams: bool = Fals
             "Encoders": TableCell(", ".join(name.rpartition("/")[2] for name in row.encoders)),
         }
 
-    rows = list(map(cells, table.rows, _gain_columns(table.rows)))
+    rows = list(map(cells, table.rows, _gain_columns(table.rows), strict=True))
     direction = "lower" if table.lower_is_better else "higher"
     return grid(f"{table.name}: {table.metric} on {table.items:,} items, {direction} is better", rows, without)
 

@@ -37,7 +37,7 @@ class Ballots(NamedTuple):
     """Where in the table each ballot is from."""
     cast: Column
 
-    def take(self, at: np.ndarray) -> "Ballots":
+    def take(self, at: np.ndarray) -> Ballots:
         return Ballots(self.rows[at], self.cast.take(at))
 
 

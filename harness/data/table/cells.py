@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import compress, count, islice
+from itertools import compress, count
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -70,12 +70,6 @@ def shown(value: Any) -> str:
 def listed(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     return ", ".join(name[:60] for name in names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-def batches(values: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    rest = iter(values)
-    while batch := list(islice(rest, size)):
-        yield batch
 
 
 def groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -215,7 +209,7 @@ class Table:
 
     def check_reaches(self, name: str) -> None:
         if self.reach is not None and name in self.columns:
-            for row in np.flatnonzero(self.reach <= list(self.columns).index(name))[:1]:
+            for row in np.flatnonzero(self.reach <= list(self.columns).index(name))[:1].tolist():
                 raise self.fault(row, name, "the row ends before it. Complete the row; quote a text of several lines.")
 
     def apply(self, name: str, rule: Callable[[Any], Any], column: Column | None = None) -> Column:

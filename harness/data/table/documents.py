@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from operator import getitem, setitem
 from typing import Any
 
 from harness.data.content import SPLIT_NAMES
 from harness.data.readers.lewidi import annotations, text_and_context
-from harness.data.table.cells import BATCH, Column, Table, batches, encoded, table_of
+from harness.data.table.cells import BATCH, Column, Table, encoded, table_of
 from harness.data.table.checked_labels import AFTER
 from harness.data.table.data_files import DataFile
 from harness.data.table.reading import Reading
@@ -119,7 +119,7 @@ def from_records(name: str, records: Iterable[tuple[str, int, Any]]) -> Table:
     numbers: list[int] = []
 
     def parts() -> Iterator[dict[Any, Any]]:
-        for batch in batches(records, BATCH):
+        for batch in batched(records, BATCH):
             units, own, rows = zip(*batch, strict=True)
             numbers.extend(own)
             yield {None: units} | {key: [row.get(key) for row in rows] for key in dict.fromkeys(chain(*rows))}
@@ -138,5 +138,5 @@ def read_json(file: DataFile, reading: Reading, size: int | None) -> Iterator[Ta
             records: Any = (each for number, line in numbered for each in _by_line(file.name, line.rstrip(), number))
         elif len(records := list(_by_line(file.name, head + lines.read()))) == 1:
             records = (("record", number, own) for number, (own, _) in enumerate(records_of(records.pop()[2]), 1))
-        for batch in batches(records, size) if size else [records]:
+        for batch in batched(records, size) if size else [records]:
             yield from_records(file.name, _rows(file.name, batch))

@@ -1,13 +1,13 @@
 """Where a file of any format, a frame or a Hub split becomes a table, for tasks and for predicting alike."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import batched, count
 from typing import Any
 
 import pyarrow as pa
 
 from harness.data.table import data_files
-from harness.data.table.cells import BATCH, MOST_DEPTH, Column, Table, batches, encoded, listed, table_of
+from harness.data.table.cells import BATCH, MOST_DEPTH, Column, Table, encoded, listed, table_of
 from harness.data.table.data_files import DOCUMENTS, GRIDS, SUFFIXES, WORKBOOKS, DataFile, check_size
 from harness.data.table.documents import from_records, read_json
 from harness.data.table.grids import read_delimited, read_workbook
@@ -29,7 +29,7 @@ def _read_parquet(file: DataFile, reading: Reading, size: int | None) -> Iterato
             sizes = (parquet.metadata.row_group(at).total_byte_size for at in range(parquet.num_row_groups))
             check_size(file, 0 if size else sum(sizes))
             records = _arrow_records(parquet.iter_batches(4096))
-            yield from (from_records(file.name, batch) for batch in (batches(records, size) if size else [records]))
+            yield from (from_records(file.name, batch) for batch in (batched(records, size) if size else [records]))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
             raise HarnessError(f"{file} is not a readable Parquet file ({error}). Write it again.") from error
 

@@ -5,13 +5,13 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import chain, count, islice, zip_longest
+from itertools import batched, chain, count, islice, zip_longest
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from harness.data.table.cells import BATCH, Column, Grid, Table, batches, cell, encoded, listed, table_of
+from harness.data.table.cells import BATCH, Column, Grid, Table, cell, encoded, listed, table_of
 from harness.data.table.columns import familiar
 from harness.data.table.data_files import MOST_BYTES, DataFile, check_size
 from harness.data.table.reading import Reading
@@ -34,7 +34,7 @@ def _filled(name: str, header: list[Any], rows: Iterable[Sequence[Any]], start: 
     lengths: list[int] = []
 
     def parts() -> Iterator[dict[int, Sequence[Any]]]:
-        for batch in batches(rows, BATCH):
+        for batch in batched(rows, BATCH):
             lengths.extend(map(len, batch))
             yield dict(enumerate(zip_longest(*batch, fillvalue=""))) or {0: [""] * len(batch)}
 

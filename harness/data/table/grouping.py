@@ -38,13 +38,13 @@ def _split(value: str) -> int:
 def _text_rows(table: Table, ids: Column, texts: Column, pairs: np.ndarray, splits: np.ndarray) -> np.ndarray:
     """Each row's row with the text. Ids may restart in each split, and only one row may have it, as in merged cells."""
     rows, has_ids, filled = np.arange(len(table)), table["file"].array(lambda file: file.has_ids), texts.array()
-    for row in np.flatnonzero(has_ids & filled & ~ids.array())[:1]:
+    for row in np.flatnonzero(has_ids & filled & ~ids.array())[:1].tolist():
         raise table.fault(row, "id", "the id is blank. Fill it in, or ignore the column with --column id=.")
     key, _ = groups(ids.codes, splits)
     known = np.full(len(table), len(table))
     np.minimum.at(known, key[has_ids & filled], rows[has_ids & filled])
     source = np.where(has_ids & (known[key] < len(table)), known[key], rows)
-    for row in np.flatnonzero(filled & (pairs[source] != pairs))[:1]:
+    for row in np.flatnonzero(filled & (pairs[source] != pairs))[:1].tolist():
         problem = f"the id {shown(ids[row])} has another text in {table.place(source[row])}. Give each text its own id,"
         raise table.fault(row, "id", f"{problem} or ignore the column with --column id=.")
     return source

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
 import numpy as np
 
 from harness.data.items import Items
-from harness.data.table.cells import Table, batches, listed
+from harness.data.table.cells import Table, listed
 from harness.data.table.columns import ColumnRoles, documented, familiar
 from harness.data.table.data_files import DataFile, files_at
 from harness.data.table.documents import from_records
@@ -30,7 +30,7 @@ def _tables(file: DataFile, reading: Reading) -> Iterator[Table]:
             # One known name is not enough to make a header: a line of prose can have `comment` between two commas.
             if familiar(re.split("[\t;,|]", first := lines.readline()), reading) < 2:
                 records = (("line", at, {"text": line}) for at, line in enumerate(chain([first], lines), 1) if line)
-                yield from (from_records(file.name, batch) for batch in batches(records, TABLE_ROWS))
+                yield from (from_records(file.name, batch) for batch in batched(records, TABLE_ROWS))
                 return
     yield from open_tables(file, reading, TABLE_ROWS)
 
@@ -78,6 +78,6 @@ def read_items(
         raise HarnessError(f"{path} is not a file. Check the path.")
     wanted = ("text", "second") if second else ("text",)
     rows = chain.from_iterable(_rows(file, reading or Reading(), wanted, trained) for file in files_at(path, path.name))
-    for batch in batches(enumerate(rows, 1), size):
+    for batch in batched(enumerate(rows, 1), size):
         ids = [plain_id(row[0]) or str(number) for number, row in batch]
         yield Items.of([row[1] for _, row in batch], [row[2] for _, row in batch] if second else None, ids)

@@ -45,7 +45,7 @@ class Cell:
             return False
         try:
             found = stored.load(stored.folder(self.outline, self.plan.out)).manifest
-        except (HarnessError, OSError):
+        except HarnessError, OSError:
             return False
         home = home_of(self.plan.system)
         return found.setting.identity == self.outline.setting.identity and all(
