@@ -18,7 +18,7 @@ class Tfidf(harness.System):
     def fit(self, data: harness.TrainingData, lab: harness.Lab) -> None:
         self.classes = len(data.schema.classes)
         self.model = make_pipeline(
-            TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)), LogisticRegression(C=self.c)
+            TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)), LogisticRegression(alpha=1 / self.c)
         )
         self.model.fit(data.train.items.texts, data.train.labels[:, 0])
 

@@ -91,7 +91,7 @@ def test_the_regression_is_scikit_learns():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(200, 5)).astype(np.float32)
     labels = (features[:, :3] + rng.normal(size=(200, 3))).argmax(1)
-    peer = LogisticRegression(C=1 / (200 * 0.05), tol=1e-8).fit(features, labels)
+    peer = LogisticRegression(alpha=200 * 0.05, tol=1e-8).fit(features, labels)
     weights, _ = linear.regress(features, np.eye(3)[labels][:, None], 0.05)
     assert weights[:, 0] == pytest.approx(peer.coef_.T, abs=2e-3)
 
