@@ -23,9 +23,12 @@ SST5 = "sst5/quick_protocol-2_symmetric-0.4"
 LEWIDI = "lewidi/quick_protocol-2_version-2"
 AFRICAN_NEWS = "african-news/quick_protocol-2"
 WHOLE = "sst5/paper_protocol-2_symmetric-0.4_with-sentence-transformers-all-minilm-l6-v2-3a7ceb35"
-YELP = "yelp5-small/quick_protocol-2_symmetric-0.4"
 # The other three sets of SLaNT's paper.
-OTHER_SETS = ("sst2/quick_protocol-2_flip-0.4", YELP, "amazon5-small/quick_protocol-2_symmetric-0.4")
+OTHER_SETS = (
+    "sst2/quick_protocol-2_flip-0.4",
+    "yelp5-small/quick_protocol-2_symmetric-0.4",
+    "amazon5-small/quick_protocol-2_symmetric-0.4",
+)
 CONTROL = "hard-labels"
 RIVALS = {"dividemix": "DivideMix", "cl": "Confident Learning", "mw-net": "MW-Net", "co-meta": "Co-meta"}
 # The accuracies in Tables 4 and 5 of SLaNT's paper: its own, its rivals', and its own without each part.
@@ -194,7 +197,7 @@ def labels() -> str:
     rows = [
         {"Set": TableCell(table.name), "System": TableCell(row.entry.label)}
         | {title: number(row.findings.get(name), form) for name, (title, form) in LABEL_FIGURES.items()}
-        for board in (SST5, YELP, AFRICAN_NEWS)
+        for board in (SST5, *OTHER_SETS, AFRICAN_NEWS)
         for table in boards()[board].tables
         for row in sorted(table.rows, key=lambda row: row.entry.label)
         if row.findings.get("flagged") and not row.entry.overrides
