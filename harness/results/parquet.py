@@ -45,7 +45,7 @@ def write_predictions(splits: Mapping[str, Predictions], exact: bool) -> bytes:
     }
     name, values = _compact(probabilities)
     unrounded = exact or _few([probabilities])
-    if unrounded and not np.array_equal(_expanded(name, values), probabilities):
+    if unrounded and not np.array_equal(expanded(name, values), probabilities):
         return _to_bytes(pa.table({**columns, "probabilities": _nested(probabilities)}))
     encodings = {name + ".list.element" * DEPTHS[name]: "BYTE_STREAM_SPLIT"}
     return _to_bytes(pa.table({**columns, name: _nested(values)}), encodings)
@@ -61,7 +61,7 @@ def _compact(probabilities: np.ndarray) -> tuple[str, np.ndarray]:
     return "gaps", np.minimum(gaps, ZERO).astype(np.uint16)
 
 
-def _expanded(name: str, values: np.ndarray) -> np.ndarray:
+def expanded(name: str, values: np.ndarray) -> np.ndarray:
     """The probabilities that a column stands for."""
     if name == "log_odds":
         return np.exp(-np.logaddexp(0, values[..., None] / np.array([ODDS_STEPS, -ODDS_STEPS], np.float64)))
@@ -115,7 +115,7 @@ def _grouped(table: pa.Table, column: str) -> dict[Any, pa.Table]:
 
 def _prediction(run: pa.Table) -> Prediction:
     name = next((name for name in DEPTHS if name in run.column_names), "probabilities")
-    probabilities = _expanded(name, _dense(run[name], DEPTHS[name]))
+    probabilities = expanded(name, _dense(run[name], DEPTHS[name]))
     theirs = run["annotator_labels"]
     return Prediction(
         probabilities, _dense(run["labels"], 1), None if theirs.null_count else _dense(pc.list_flatten(theirs), 1)
@@ -203,7 +203,7 @@ def as_stored(splits: Mapping[str, Predictions]) -> dict[str, Predictions]:
         return dict(splits)
 
     def rounded(seed: Prediction) -> Prediction:
-        probabilities = _expanded(*_compact(seed.probabilities.astype(np.float64)))
+        probabilities = expanded(*_compact(seed.probabilities.astype(np.float64)))
         return Prediction(probabilities, seed.hard_labels, seed.annotator_labels)
 
     return {

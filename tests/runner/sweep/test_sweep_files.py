@@ -1,8 +1,10 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from harness.data.labels import Prediction
 from harness.plugin.registry import BUILT_IN, listed
 from harness.runner.sweep import cells, grid
 
@@ -28,3 +30,14 @@ def test_the_findings_show_the_boards_as_they_stand():
     findings = runpy.run_path(str(ROOT / "sweeps" / "findings.py"))
     for path in findings["PAGES"]:
         assert findings["page"](path) == path.read_text("utf-8"), "Run python sweeps/findings.py."
+
+
+def test_shrinking_rounds_a_multi_label_run_once_and_keeps_its_labels():
+    rounded = runpy.run_path(str(ROOT / "sweeps" / "shrink.py"))["rounded"]
+    probabilities = np.random.default_rng(0).dirichlet([1, 1], (100, 5))
+    probabilities[0, :2] = [[0, 1], [0.49, 0.51]]
+    before = Prediction(probabilities, probabilities.argmax(-1))
+    after = rounded(before)
+    assert 0.01 < abs(after.probabilities - probabilities).max() < 1 / 32
+    assert np.array_equal(after.hard_labels, before.hard_labels)
+    assert np.array_equal(rounded(after).probabilities, after.probabilities)
