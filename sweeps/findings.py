@@ -1,4 +1,4 @@
-"""Rewrite the tables and the plot of docs/findings.md and the README from the boards, and so from the submissions."""
+"""Rewrite the tables and the plot of the findings, the README and blend's page from the boards."""
 
 import re
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ from harness.results.manifest import Entry
 from harness.scoring.paired import Differences, Estimate, differences
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md", ROOT / "docs" / "systems" / "blend.md")
 
 SST5 = "sst5/quick_protocol-2_symmetric-0.4"
 LEWIDI = "lewidi/quick_protocol-2_version-2"
-AFRICAN_NEWS = "african-news/quick_protocol-2"
+REAL_NOISE = ("noisy-ag-news/quick_protocol-2_version-2", "african-news/quick_protocol-2")
 WHOLE = "sst5/paper_protocol-2_symmetric-0.4_with-sentence-transformers-all-minilm-l6-v2-3a7ceb35"
 # The other three sets of SLaNT's paper.
 OTHER_SETS = (
@@ -71,6 +71,11 @@ CLAIMS = (
     Claim("UMUTeam beats a constant guess", "umuteam", "prior", LEWIDI),
     Claim("UMUTeam's ensemble beats one encoder", "umuteam", "hard-labels", LEWIDI),
     *(Claim(f"{name} beats plain training", rival, CONTROL, SST5) for rival, name in RIVALS.items()),
+)
+BLEND_PARTS = (
+    Claim("Doubt", "blend", "blend (doubt=0.0)", SST5),
+    Claim("N-grams", "blend", "blend (ngrams=false)", LEWIDI),
+    Claim("A head for each annotator", "blend (annotators=true)", "blend", LEWIDI),
 )
 LABEL_FIGURES = {
     "flagged": ("Flagged", ",.0f"),
@@ -141,6 +146,21 @@ def claims() -> str:
     return markdown_table(grid("", [row(claim) for claim in CLAIMS]))
 
 
+def blend_parts() -> str:
+    """The gain of blend with each part over blend without it."""
+    rows = [
+        {
+            "Part": TableCell(part.words),
+            "Gain": signed(*interval(Differences.mean([gain.against_zero for gain in by_set]))),
+            "Metric": TableCell(boards()[part.board].tables[0].metric),
+            "Board": TableCell(place(boards()[part.board])),
+        }
+        for part in BLEND_PARTS
+        if (by_set := gains(part.better, part.worse, part.board))
+    ]
+    return markdown_table(grid("", rows))
+
+
 def place(board: Board) -> str:
     name = board.setting.task if board.overall else board.tables[0].name
     return ", ".join(filter(None, [name, board.setting.noise, "whole" * (board.setting.board == WHOLE)]))
@@ -197,7 +217,7 @@ def labels() -> str:
     rows = [
         {"Set": TableCell(table.name), "System": TableCell(row.entry.label)}
         | {title: number(row.findings.get(name), form) for name, (title, form) in LABEL_FIGURES.items()}
-        for board in (SST5, *OTHER_SETS, AFRICAN_NEWS)
+        for board in (SST5, *OTHER_SETS, *REAL_NOISE)
         for table in boards()[board].tables
         for row in sorted(table.rows, key=lambda row: row.entry.label)
         if row.findings.get("flagged") and not row.entry.overrides
@@ -207,7 +227,8 @@ def labels() -> str:
 
 def page(path: Path) -> str:
     """The page, with what stands between `<!-- NAME -->` and `<!-- end -->` made anew by the function of that name."""
-    makers = {make.__name__: make for make in (overall, claims, other_sets, trainings, memorisation, labels)}
+    parts = (overall, claims, other_sets, trainings, memorisation, labels, blend_parts)
+    makers = {make.__name__: make for make in parts}
 
     def filled(found: re.Match[str]) -> str:
         return f"<!-- {found[1]} -->\n{makers[found[1]]()}\n<!-- end -->"
