@@ -118,6 +118,10 @@ def interval(pair: Differences) -> tuple[float, float]:
     return pair.difference[0, 1], pair.margin[0, 1]
 
 
+def mean_gain(by_set: list[Estimate]) -> tuple[float, float]:
+    return interval(Differences.mean([gain.against_zero for gain in by_set]))
+
+
 def signed(value: float, margin: float) -> TableCell:
     return TableCell(f"{value:+z.3f} ± {margin:.3f}", value)
 
@@ -133,7 +137,7 @@ def claims() -> str:
         if not (by_set := gains(claim.better, claim.worse, claim.board)):
             where = place(boards()[claim.board]) if claim.board in boards() else ""
             return {"Claim": TableCell(claim.words), "Verdict": TableCell("not tested"), "Board": TableCell(where)}
-        value, margin = interval(Differences.mean([gain.against_zero for gain in by_set]))
+        value, margin = mean_gain(by_set)
         return {
             "Claim": TableCell(claim.words),
             "Verdict": TableCell(verdict(value, margin, claim.published)),
@@ -151,7 +155,7 @@ def blend_parts() -> str:
     rows = [
         {
             "Part": TableCell(part.words),
-            "Gain": signed(*interval(Differences.mean([gain.against_zero for gain in by_set]))),
+            "Gain": signed(*mean_gain(by_set)),
             "Metric": TableCell(boards()[part.board].tables[0].metric),
             "Board": TableCell(place(boards()[part.board])),
         }
